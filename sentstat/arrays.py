@@ -1,0 +1,25 @@
+"""What lets one formula serve NumPy arrays and torch tensors without importing torch."""
+
+import sys
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = Any
+"""A NumPy array or a torch tensor."""
+
+Floats: TypeAlias = NDArray[np.float32]
+Bytes: TypeAlias = NDArray[np.uint8]
+Indices: TypeAlias = NDArray[np.int64]
+Keys: TypeAlias = NDArray[np.uint64]
+
+
+def namespace(array: Array) -> Any:
+    """The library that `array` belongs to."""
+    return np if isinstance(array, np.ndarray | np.generic) else sys.modules["torch"]
+
+
+def unit_rows(vectors: Floats) -> Floats:
+    """Each row at length 1. Zeros stay zeros."""
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-20)
