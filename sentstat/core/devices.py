@@ -1,0 +1,34 @@
+"""Where to compute, and at what precision."""
+
+import torch
+
+from sentstat.errors import SentstatError
+
+
+def choose_device(name: str | None = None) -> torch.device:
+    """The named device, or else the first of CUDA, MPS and the CPU that is there."""
+    available = {
+        "cuda": torch.cuda.is_available(),
+        "mps": torch.backends.mps.is_available(),
+        "cpu": True,
+    }
+    present = [kind for kind, found in available.items() if found]
+    kind, colon, index = (name or present[0]).partition(":")
+    if kind not in present or (colon and not index.isdecimal()):
+        raise SentstatError(f"there is no device {name!r} here; choose from {', '.join(present)}")
+    return torch.device(name or kind)
+
+
+def bfloat16_is_faster(device: torch.device) -> bool:
+    """Whether the hardware multiplies bfloat16 itself; emulating it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    if device.type == "cpu":
+        capabilities = torch.cpu.get_capabilities()
+        return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+    return False
+
+
+def full_precision(device: torch.device) -> torch.autocast:
+    """Suspend bfloat16: a KL is a small difference of large terms."""
+    return torch.autocast(device.type, enabled=False)

@@ -1,0 +1,66 @@
+"""The processes that `torchrun` starts. Without it, the team is this process alone."""
+
+import atexit
+import os
+from typing import Any
+
+import torch
+from torch import Tensor, distributed, nn
+
+
+def rank() -> int:
+    return int(os.environ.get("RANK", 0)) if size() > 1 else 0
+
+
+def size() -> int:
+    return int(os.environ.get("WORLD_SIZE", 1))
+
+
+def join(device: torch.device) -> torch.device:
+    """Meet the other processes, and return this one's own device."""
+    if size() == 1:
+        return device
+    if device.type == "cuda":
+        device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
+        torch.cuda.set_device(device)
+    if not distributed.is_initialized():
+        distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+        atexit.register(distributed.destroy_process_group)
+    return device
+
+
+def synchronised(module: nn.Module) -> nn.Module:
+    """`module`, with gradients averaged over the team."""
+    if size() == 1:
+        return module
+    # A buffer may be a table of constants, far too large to send at every step.
+    return nn.parallel.DistributedDataParallel(module, forward_sync_buffers=False)
+
+
+def from_leader(value: Any) -> Any:
+    """The first process's `value`, on every process."""
+    shared = [value]
+    if size() > 1:
+        distributed.broadcast_object_list(shared)
+    return shared[0]
+
+
+def mean(value: Tensor) -> Tensor:
+    """The team's mean, without a gradient."""
+    total = value.detach().clone()
+    if size() > 1:
+        distributed.all_reduce(total)
+    return total / size()
+
+
+def gather(rows: Tensor) -> Tensor:
+    """Every process's equally many rows, for a loss that each then computes in full.
+
+    Only a process's own rows carry a gradient, enlarged so that the team's average is the true one.
+    """
+    if size() == 1:
+        return rows
+    parts = [torch.empty_like(rows) for _ in range(size())]
+    distributed.all_gather(parts, rows.detach())
+    parts[rank()] = rows.detach() + size() * (rows - rows.detach())
+    return torch.cat(parts)

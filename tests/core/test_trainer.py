@@ -1,0 +1,92 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from linear import batches, statistician
+from two_processes import fit
+
+from sentstat import SentstatError
+from sentstat.core import Objective, Ragged, Schedule, train
+from sentstat.core.checkpoint import CHECKPOINT
+
+OBJECTIVE = Objective(split_weight=0.5, keep=0.5)
+SCHEDULE = Schedule(60, 0.01, weight_decay=0.1)
+
+
+def run(folder, draw=batches, schedule=SCHEDULE, device="cpu", **options):
+    model = statistician(layers=2)
+    train(model, draw, OBJECTIVE, schedule, folder, device=device, checkpoint_seconds=0, **options)
+    return model.state_dict()
+
+
+def stop_at_55(step):
+    if step == 55:
+        raise KeyboardInterrupt
+
+
+def test_a_killed_run_resumes_to_the_same_bits(tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        run(tmp_path / "killed", after_step=stop_at_55)
+    with (tmp_path / "killed/metrics.jsonl").open("a") as log:
+        log.write('{"step": 100}\n{"ste')
+    steps = []
+    resumed = run(tmp_path / "killed", after_step=steps.append)
+    torch.testing.assert_close(resumed, run(tmp_path / "whole"), rtol=0, atol=0)
+    assert steps == list(range(55, 61))
+    lines = (tmp_path / "killed/metrics.jsonl").read_text().splitlines()
+    assert [json.loads(line)["step"] for line in lines] == [50, 60]
+
+
+def test_the_seed_decides_the_result(tmp_path):
+    first, second = (run(tmp_path / str(seed), schedule=Schedule(3, seed=seed)) for seed in (0, 1))
+    assert not torch.equal(first["statistic.weight"], second["statistic.weight"])
+
+
+def test_another_runs_folder_is_refused_and_left_alone(tmp_path):
+    run(tmp_path, schedule=Schedule(2))
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with pytest.raises(SentstatError, match="other settings or data"):
+        run(tmp_path, schedule=Schedule(3))
+    assert before == {path: path.read_bytes() for path in tmp_path.iterdir()}
+
+
+def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_last_good_checkpoint(tmp_path):
+    def poisoned(number, generator):
+        return (
+            Ragged.of(torch.full((4, 5, 1), torch.nan))
+            if number == 5
+            else batches(number, generator)
+        )
+
+    with pytest.raises(SentstatError, match="not finite at step 6; step 5 is kept"):
+        run(tmp_path, poisoned)
+    arrays, description = CHECKPOINT.load(tmp_path / "checkpoint.safetensors")
+    assert description["progress"]["step"] == 5
+    assert all(torch.from_numpy(array).isfinite().all() for array in arrays.values())
+
+
+def test_a_device_that_is_not_here_is_refused(tmp_path):
+    with pytest.raises(SentstatError, match="no device 'tpu'"):
+        run(tmp_path, device="tpu")
+
+
+def test_two_processes_take_the_same_steps_as_one_with_the_doubled_batch(tmp_path):
+    script = Path(__file__).with_name("two_processes.py")
+    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+    loopback = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    subprocess.run([*launch, *loopback, script, tmp_path / "two"], check=True, timeout=120)
+    fit(tmp_path / "one", sets=16)
+    # The optimiser's moments are compared too: Adam's step alone would hide a wrong scale.
+    two, one = (
+        CHECKPOINT.load(tmp_path / name / "checkpoint.safetensors")[0] for name in ("two", "one")
+    )
+    torch.testing.assert_close(two, one, rtol=1e-3, atol=1e-5)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+def test_cuda_learns_what_the_cpu_learns(tmp_path):
+    on_gpu = run(tmp_path / "gpu", device="cuda")
+    torch.testing.assert_close(on_gpu, run(tmp_path / "cpu"), rtol=0, atol=0.05)
