@@ -1,0 +1,1 @@
+"""Text to posteriors with NumPy and Numba. Nothing here imports torch."""

@@ -1,0 +1,208 @@
+"""The sentence encoder."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from sentstat.arrays import Floats, unit_rows
+from sentstat.errors import SentstatError
+from sentstat.gaussian import Gaussian, kl, kl_matrix
+from sentstat.parallel import map_blocks
+from sentstat.sets import Statistics
+from sentstat.text.model import SentenceModel, bundled_model
+from sentstat.text.pooling import aligned, pool
+from sentstat.text.tokenizer import NotTextError, Tokens, check_texts, join, tokenize
+from sentstat.text.vocabulary import build_slots
+
+Texts: TypeAlias = str | Iterable[str]
+"""Any iterable of strings, such as a list or a pandas column. A bare string is one text."""
+
+Comparable: TypeAlias = Texts | Gaussian
+
+_BLOCK_CHARACTERS = 100_000
+_BLOCK_TEXTS = 1024
+
+
+class Encoder:
+    """Maps texts to the posteriors q(c|words) of a Neural Statistician, and compares them.
+
+    A text's result has the same bits alone, in any batch and with any number of `threads`, which
+    defaults to every core. One encoder is safe to share between threads.
+    """
+
+    def __init__(self, model: SentenceModel, *, threads: int | None = None) -> None:
+        if threads is not None and threads < 1:
+            raise SentstatError(f"threads must be at least 1, not {threads}")
+        self.model = model
+        self.threads = threads
+        self._slots = build_slots(model.keys)
+        factors = np.column_stack([model.scales, model.weights])
+        missing = [[0, model.number_weight], [0, model.unknown_weight]]
+        factors = np.vstack([factors, missing], dtype=np.float32)
+        folding = model.folding
+        self._tables = (
+            folding.entries,
+            folding.strings,
+            self._slots,
+            aligned(model.table),
+            factors,
+            model.once,
+        )
+        self._size = model.size
+        self._mean_is_direction = model.head.name != "dense"
+        self.dimensions: int = model.head.output_size(model.size)
+        """The length of an embedding."""
+
+    @classmethod
+    def load(
+        cls, path: str | os.PathLike[str] | None = None, *, threads: int | None = None
+    ) -> "Encoder":
+        """The bundled English model, or one that `sentstat train` wrote."""
+        return cls(
+            bundled_model() if path is None else SentenceModel.load(Path(path)), threads=threads
+        )
+
+    @property
+    def fingerprint(self) -> str:
+        """Identifies the model: only embeddings with the same fingerprint can be compared."""
+        return self.model.fingerprint
+
+    def encode(self, texts: Texts) -> Floats:
+        """Posterior means at unit length, (n, d). A text with no words gets zeros."""
+        if self._mean_is_direction:
+            return self._pool(_as_list(texts), unit=True)[0]
+        return unit_rows(self.posterior(texts).mean)
+
+    def statistics(self, texts: Texts) -> Statistics:
+        """Each text's pooled statistic. Those of several texts add up to that of their group."""
+        return Statistics(*self._pool(_as_list(texts), unit=False))
+
+    def posterior(self, texts: Texts) -> Gaussian:
+        """q(c|text), with mean and variance each (n, d). A text with no words gets the prior."""
+        items = _as_list(texts)
+        mean, variance = (np.empty((len(items), self.dimensions), np.float32) for _ in range(2))
+
+        def work(block: slice) -> None:
+            q = self._posterior_of(items, block)
+            mean[block], variance[block] = q.mean, q.variance
+
+        self._in_blocks(work, items)
+        return Gaussian(mean, variance)
+
+    def divergence(self, a: Comparable, b: Comparable) -> Floats:
+        """KL(q(c|b_i) || q(c|a_i)) in nats, (n,): the poster's measure."""
+        return self._pairwise(a, b, lambda p, q: kl(q, p))
+
+    def similarity_pairwise(self, a: Comparable, b: Comparable) -> Floats:
+        """`1 - divergence / K`, (n,): 1 for the same words and about 0 for unrelated text.
+
+        It is not symmetric and has no lower bound. It is 0 where either text has no words.
+        """
+
+        def measure(p: Gaussian, q: Gaussian) -> Floats:
+            return np.where(is_prior(p) | is_prior(q), 0, 1 - kl(q, p) / self.model.typical_kl)
+
+        return self._pairwise(a, b, measure)
+
+    def similarity(self, a: Comparable, b: Comparable) -> Floats:
+        """The similarity of every a_i to every b_j, (n, m)."""
+        p, q = (
+            side if isinstance(side, Gaussian) else self.posterior(side)
+            for side in (self._checked(a), self._checked(b))
+        )
+        scores = kl_matrix(q, p).T
+        scores *= -1 / self.model.typical_kl
+        scores += 1
+        np.minimum(scores, 1, out=scores)  # Rounding can take a KL just under 0.
+        scores[is_prior(p)] = scores[:, is_prior(q)] = 0
+        return scores
+
+    def tokenize(self, texts: Texts) -> Tokens:
+        """The words that count in each text, and their rows in the model."""
+        return tokenize(_as_list(texts), self.model.folding, self._slots, once=self.model.once)
+
+    def __reduce__(self) -> Any:
+        return partial(Encoder, threads=self.threads), (self.model,)
+
+    def _empty(self, count: int) -> tuple[Floats, Floats]:
+        return np.empty((count, self._size), np.float32), np.empty(count, np.float32)
+
+    def _pool(self, texts: list[str], unit: bool) -> tuple[Floats, Floats]:
+        totals, evidence = self._empty(len(texts))
+        if len(texts) == 1:  # Planning blocks would cost more than one text does.
+            pool(join(texts), *self._tables, unit, totals, evidence)
+            return totals, evidence
+
+        def work(block: slice) -> None:
+            source = join(texts[block], block.start)
+            pool(source, *self._tables, unit, totals[block], evidence[block])
+
+        self._in_blocks(work, texts)
+        return totals, evidence
+
+    def _posterior_of(self, side: list[str] | Gaussian, block: slice) -> Gaussian:
+        if isinstance(side, Gaussian):
+            return side[block]
+        totals, evidence = self._empty(block.stop - block.start)
+        pool(join(side[block], block.start), *self._tables, False, totals, evidence)
+        return self.model.head(Statistics(totals, evidence))
+
+    def _pairwise(
+        self, a: Comparable, b: Comparable, measure: Callable[[Gaussian, Gaussian], Floats]
+    ) -> Floats:
+        left, right = self._checked(a), self._checked(b)
+        if len(left) != len(right):
+            raise SentstatError(f"cannot pair {len(left)} texts with {len(right)}")
+        result = np.empty(len(left), np.float32)
+
+        def work(block: slice) -> None:
+            result[block] = measure(*(self._posterior_of(side, block) for side in (left, right)))
+
+        self._in_blocks(work, left)
+        return result
+
+    def _checked(self, side: Comparable) -> list[str] | Gaussian:
+        if not isinstance(side, Gaussian):
+            return _as_list(side)
+        if side.mean.shape[-1] != self.dimensions:
+            raise SentstatError(
+                f"these posteriors have {side.mean.shape[-1]} dimensions and this model's have "
+                f"{self.dimensions}"
+            )
+        return side[None] if side.mean.ndim == 1 else side
+
+    def _in_blocks(self, work: Callable[[slice], None], items: list[str] | Gaussian) -> None:
+        """Share out blocks whose text fits in a core's cache, judging by a sample of the texts."""
+        size = _BLOCK_TEXTS
+        if isinstance(items, list) and items:
+            sample = items[:: 1 + len(items) // 64]
+            try:
+                length = 1 + sum(map(len, sample)) // len(sample)
+            except TypeError:
+                check_texts(items)
+                raise
+            size = min(size, 1 + _BLOCK_CHARACTERS // length)
+        map_blocks(work, len(items), size, self.threads)
+
+
+def is_prior(posteriors: Gaussian) -> Any:
+    """Which posteriors are those of a text with no words, (n,)."""
+    suspects = (posteriors.mean[:, 0] == 0) & (posteriors.variance[:, 0] == 1)
+    suspects[suspects] = ~posteriors.mean[suspects].any(1)
+    return suspects
+
+
+def _as_list(texts: Texts) -> list[str]:
+    if type(texts) is list:
+        return texts
+    if isinstance(texts, str):
+        return [texts]
+    # Iterating over a table or a mapping gives its column names, which nobody means to encode.
+    tabular = isinstance(texts, Mapping) or hasattr(texts, "columns")
+    if tabular or isinstance(texts, bytes) or not isinstance(texts, Iterable):
+        raise NotTextError(f"expected a string or a column of strings, not {type(texts).__name__}")
+    return texts.tolist() if hasattr(texts, "tolist") else list(texts)

@@ -1,0 +1,142 @@
+"""A trained sentence model as the encoder needs it, and its file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, SupportsIndex
+
+import numpy as np
+
+from sentstat.arrays import Bytes, Floats, Keys
+from sentstat.errors import SentstatError
+from sentstat.files.tensors import Format, fingerprint
+from sentstat.heads import StoredHead
+from sentstat.text.folding import FoldTable
+from sentstat.text.pooling import CODE_SIZE
+from sentstat.text.vocabulary import MOST_WORDS
+
+MODEL = Format("sentence model", version=1)
+BUNDLED = Path(__file__).with_name("english.safetensors")
+
+
+@dataclass(frozen=True, eq=False)
+class SentenceModel:
+    """The statistic network, evaluated once for every word.
+
+    spelling: the words in UTF-8, a line each. keys: what the tokeniser hashes them to.
+    table, scales: a * f(word), as `sentstat.text.table` stores it. weights: each word's a.
+    number_weight, unknown_weight: the a of any other word, by whether it starts with a digit. 0
+        ignores such words.
+    once: whether a word that is repeated in a text counts once.
+    typical_kl: the mean KL between random training sentences, the K of `1 - KL / K`.
+    provenance: how the model was made. It has no effect on the encoder or the fingerprint.
+    """
+
+    spelling: Bytes
+    keys: Keys
+    table: Bytes
+    scales: Floats
+    weights: Floats
+    number_weight: float
+    unknown_weight: float
+    once: bool
+    folding: FoldTable
+    head: StoredHead
+    typical_kl: float
+    provenance: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not self._is_consistent():
+            raise SentstatError("the parts of the model do not fit together")
+
+    @property
+    def size(self) -> int:
+        """The number of dimensions of the pooled statistic."""
+        return 2 * self.table.shape[1]
+
+    @cached_property
+    def words(self) -> list[str]:
+        return self.spelling.tobytes().decode(errors="replace").split("\n")
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Identifies the model: only embeddings with the same fingerprint can be compared."""
+        return fingerprint(self._arrays(), self._settings())
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        """The bundled model goes to worker processes by name, since they have it too."""
+        if self.fingerprint == bundled_model().fingerprint:
+            return _load_bundled, (self.fingerprint,)
+        return super().__reduce_ex__(protocol)
+
+    def save(self, path: Path) -> None:
+        extra = {"fingerprint": self.fingerprint, "provenance": self.provenance}
+        MODEL.save(path, self._arrays(), self._settings() | extra)
+
+    @classmethod
+    def load(cls, path: Path) -> "SentenceModel":
+        arrays, description = MODEL.load(path)
+        try:
+            model = cls(
+                **{name: arrays[name] for name in _WORD_ARRAYS},
+                number_weight=float(description["number_weight"]),
+                unknown_weight=float(description["unknown_weight"]),
+                once=bool(description["once"]),
+                folding=FoldTable(arrays["fold/entries"], arrays["fold/strings"]),
+                head=StoredHead.from_arrays(description["head"], arrays),
+                typical_kl=float(description["typical_kl"]),
+                provenance=description["provenance"],
+            )
+            # The checksum vouches for it, and hashing the table again would slow every start.
+            vars(model)["fingerprint"] = description["fingerprint"]
+        except (KeyError, TypeError, ValueError) as error:
+            raise SentstatError(f"{path} is damaged: its parts do not fit together") from error
+        return model
+
+    def _arrays(self) -> dict[str, Any]:
+        folding = {"fold/entries": self.folding.entries, "fold/strings": self.folding.strings}
+        return {name: getattr(self, name) for name in _WORD_ARRAYS} | folding | self.head.arrays()
+
+    def _settings(self) -> dict[str, Any]:
+        names = ("number_weight", "unknown_weight", "once", "typical_kl")
+        return {"head": self.head.name} | {name: getattr(self, name) for name in names}
+
+    def _is_consistent(self) -> bool:
+        """The kernel indexes raw memory, so nothing about the arrays is taken on trust."""
+        count = len(self.keys)
+        return bool(
+            all(getattr(self, name).dtype == kind for name, kind in _WORD_ARRAYS.items())
+            and 0 < count <= MOST_WORDS
+            and self.keys.shape == self.scales.shape == self.weights.shape == (count,)
+            and np.diff(np.sort(self.keys)).all()
+            and self.table.shape[:-1] == (count,)
+            and self.size >= CODE_SIZE
+            and np.count_nonzero(self.spelling == ord("\n")) == count - 1
+            and np.isfinite([self.scales, self.weights]).all()
+            and 0 <= self.number_weight < np.inf
+            and 0 <= self.unknown_weight < np.inf
+            and 0 < self.typical_kl < np.inf
+            and self.folding.is_consistent()
+            and self.head.accepts(self.size)
+        )
+
+
+@cache
+def bundled_model() -> SentenceModel:
+    return SentenceModel.load(BUNDLED)
+
+
+def _load_bundled(fingerprint: str) -> SentenceModel:
+    if fingerprint != bundled_model().fingerprint:
+        raise SentstatError(f"model {fingerprint} is not the one bundled with this sentstat")
+    return bundled_model()
+
+
+_WORD_ARRAYS = {
+    "spelling": np.uint8,
+    "keys": np.uint64,
+    "table": np.uint8,
+    "scales": np.float32,
+    "weights": np.float32,
+}

@@ -1,0 +1,193 @@
+"""How kernels are compiled, and the few machine operations that Numba has no spelling for.
+
+They are written as portable LLVM, which compiles each for the CPU at hand. With `NUMBA_BOUNDSCHECK=1`
+they are checked like ordinary indexing.
+"""
+
+import os
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numba
+import numba.extending
+from llvmlite import ir
+from numba.core import cgutils, event, types
+
+from sentstat.text.table import MIDDLE
+
+LINE = 64
+"""The bytes in a cache line, which the vector operations take at once."""
+
+_BYTE, _INT, _WORD = ir.IntType(8), ir.IntType(32), ir.IntType(64)
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_INTERNAL: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
+# Numba's own annotation gives an intrinsic's callers the parameters of its definition.
+intrinsic: Callable[[Any], Any] = numba.extending.intrinsic
+
+# Numba checks a cached kernel against its own file only, not those of the functions it calls.
+_SOURCES = sorted(Path(__file__).parent.glob("*.py"))
+_STAMP = zlib.crc32(b"".join(map(Path.read_bytes, _SOURCES)), "NUMBA_BOUNDSCHECK" in os.environ)
+
+
+def step(function: Callable[..., Any]) -> Any:
+    """Compile a function that only kernels call."""
+    return numba.njit(function, fastmath={"contract"}, **_INTERNAL)
+
+
+def reordering_step(function: Callable[..., Any]) -> Any:
+    """A `step` that may add in any order, so that a sum is vectorised. The order is then fixed."""
+    return numba.njit(function, fastmath={"contract", "reassoc"}, **_INTERNAL)
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile a function that Python calls: without the GIL, and cached on disk if that is possible."""
+    function.__qualname__ += f"_{_STAMP:08x}"
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # Raised when no folder is writable.
+        compiled.enable_caching()
+    return compiled
+
+
+def on_compile(notify: Callable[[], None]) -> None:
+    """Call `notify` once, when Numba first compiles something rather than loading it from its cache."""
+    pending = [notify]
+
+    class Listener(event.Listener):
+        def on_start(self, compiling: Any) -> None:
+            while pending:
+                pending.pop()()
+
+        def on_end(self, compiling: Any) -> None:
+            pass
+
+    event.register("numba:compile", Listener())
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, size: int = 1) -> Any:
+    """A pointer to item `index` of the flattened array, for an access of `size` items."""
+    array = context.make_array(kind)(context, builder, array)
+    if context.enable_boundscheck:
+        for position in (index, builder.add(index, index.type(size - 1))):
+            cgutils.do_boundscheck(context, builder, position, array.nitems)
+    return builder.gep(array.data, [index])
+
+
+def _load(builder: Any, address: Any, kind: Any) -> Any:
+    return builder.load(builder.bitcast(address, kind.as_pointer()), align=1)
+
+
+def _repeated(builder: Any, value: Any) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, LINE)(None), value, _INT(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INT, LINE)(None))
+
+
+@intrinsic
+def load_eight(typing_context: Any, buffer: Any, index: Any) -> Any:
+    """The eight bytes from `buffer[index]` as a little-endian uint64."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _load(
+            builder, _address(context, builder, buffer, arguments[0], arguments[1], 8), _WORD
+        )
+
+    return types.uint64(buffer, types.intp), generate
+
+
+@intrinsic
+def store_eight(typing_context: Any, buffer: Any, index: Any, value: Any) -> Any:
+    """The inverse of `load_eight`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, buffer, arguments[0], arguments[1], 8)
+        builder.store(arguments[2], builder.bitcast(address, _WORD.as_pointer()), align=1)
+
+    return types.void(buffer, types.intp, types.uint64), generate
+
+
+@intrinsic
+def bytes_above(typing_context: Any, buffer: Any, index: Any, limit: Any) -> Any:
+    """A uint64 whose bit i says whether `buffer[index + i] > limit`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, buffer, arguments[0], arguments[1], LINE)
+        values = _load(builder, address, ir.VectorType(_BYTE, LINE))
+        above = builder.icmp_unsigned(">", values, _repeated(builder, arguments[2]))
+        return builder.bitcast(above, _WORD)
+
+    return types.uint64(buffer, types.intp, types.uint8), generate
+
+
+@intrinsic
+def lowest_bit(typing_context: Any, bits: Any) -> Any:
+    """The position of the lowest set bit of a uint64."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.false_bit)
+
+    return types.int64(types.uint64), generate
+
+
+@intrinsic
+def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    """Ask for the cache line that holds item `index` of the flattened array."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, array, *arguments)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        read, keep, data = _INT(0), _INT(3), _INT(1)
+        builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), read, keep, data])
+
+    return types.void(array, types.intp), generate
+
+
+@intrinsic
+def add_nibbles(
+    typing_context: Any,
+    sums: Any,
+    column: Any,
+    table: Any,
+    starts: Any,
+    scales: Any,
+    first: Any,
+    last: Any,
+    resume: Any,
+) -> Any:
+    """Add up one cache line of several table rows, with the running sums in registers.
+
+    For each word from `first` to `last`, the line starts at `starts[word] + column`. The low halves of
+    its bytes, less `MIDDLE` and times `scales[word]`, go to `sums[column:]`, and the high halves to the
+    same place in the second half of `sums`. Unless `resume`, the sums start from zero.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        out, offset, rows, row_starts, row_scales, begin, end, keep = arguments
+        address, number = partial(_address, context, builder), ir.FloatType()
+        integers, floats = ir.VectorType(_INT, LINE), ir.VectorType(number, LINE)
+        half = builder.lshr(context.make_array(sums)(context, builder, out).nitems, offset.type(1))
+        targets = [address(sums, out, at, LINE) for at in (offset, builder.add(offset, half))]
+        running = [cgutils.alloca_once_value(builder, floats(None)) for _ in targets]
+        total_scale = cgutils.alloca_once_value(builder, number(0))
+        with cgutils.for_range(builder, end, start=begin) as loop:
+            start = builder.add(builder.load(address(starts, row_starts, loop.index)), offset)
+            line = _load(builder, address(table, rows, start, LINE), ir.VectorType(_BYTE, LINE))
+            line = builder.zext(line, integers)
+            scale = builder.load(address(scales, row_scales, loop.index))
+            builder.store(builder.fadd(builder.load(total_scale), scale), total_scale)
+            halves = builder.and_(line, integers(15)), builder.lshr(line, integers(4))
+            for total, nibbles in zip(running, halves, strict=True):
+                values = builder.sitofp(nibbles, floats)
+                term = builder.fmul(values, _repeated(builder, scale), flags=["contract"])
+                builder.store(builder.fadd(builder.load(total), term, flags=["contract"]), total)
+        middle = _repeated(builder, builder.fmul(builder.load(total_scale), number(MIDDLE)))
+        for total, target in zip(running, targets, strict=True):
+            before = builder.select(keep, _load(builder, target, floats), floats(None))
+            after = builder.fadd(before, builder.fsub(builder.load(total), middle))
+            builder.store(after, builder.bitcast(target, floats.as_pointer()), align=1)
+
+    index = types.intp
+    return types.void(sums, index, table, starts, scales, index, index, types.boolean), generate

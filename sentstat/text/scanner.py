@@ -1,0 +1,277 @@
+"""The compiled tokeniser: UTF-8 bytes to words and their 64-bit keys.
+
+Texts arrive joined by `SEPARATOR`. They are folded into a buffer in which a text ends at a newline and
+every byte above `.` belongs to a word, so 64 bytes at a time can be searched for the edges of words.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from sentstat.arrays import Bytes, Indices, Keys
+from sentstat.text.folding import ALONE, CODE_POINTS, ITSELF, LONGEST
+from sentstat.text.native import bytes_above, load_eight, lowest_bit, step, store_eight
+
+SEPARATOR = 0xFF
+"""A byte that UTF-8 never uses."""
+
+NUMBER_BIT = np.uint64(57)
+"""The bit of a key that says whether its word starts with a digit."""
+
+_NEWLINE, _SPACE, _APOSTROPHE, _COMMA, _DOT, _BACKTICK = b"\n ',.`"
+_ZERO, _NINE, _UPPER_A, _A, _Z, _N = b"09Aazn"
+_ONE = np.uint64(1)
+_MASKS = np.array([(1 << 8 * length) - 1 for length in range(9)], np.uint64)
+
+# The buffer starts with the words that clitics stand for, so that those too are spans of it.
+_MARGIN = 64
+_FULL_FORMS = b"not can will shall is are am have would ".ljust(_MARGIN)
+_PREFIX = np.frombuffer(_FULL_FORMS, np.uint8)
+
+
+def _packed(word: bytes) -> Any:
+    return np.uint64(int.from_bytes(word, "little"))
+
+
+def _expansions(**forms: bytes) -> Indices:
+    """Rows of: the short form's bytes, and where its full form starts and ends in the buffer."""
+    spans = {short: (_FULL_FORMS.index(full), len(full)) for short, full in forms.items()}
+    return np.array(
+        [(_packed(short.encode()), at, at + size) for short, (at, size) in spans.items()], np.int64
+    )
+
+
+_AFTER_APOSTROPHE = _expansions(re=b"are", m=b"am", ve=b"have", ll=b"will", d=b"would")
+_BEFORE_NOT = _expansions(ca=b"can", wo=b"will", sha=b"shall", ai=b"is")
+_S, _T, _CANNOT = map(_packed, (b"s", b"t", b"cannot"))
+
+
+@step
+def scan(source: bytes, entries: Any, strings: Bytes) -> tuple[Bytes, Indices, Keys, Indices]:
+    """Returns the buffer; each word's start and end in it, in turn; the words' keys; and offsets.
+
+    The words of text i are those from `offsets[i]` up to `offsets[i + 1]`.
+    """
+    buffer, end, texts, foreign = _fold_ascii(source)
+    if foreign:
+        buffer, end = _fold_unicode(buffer, end, foreign, entries, strings)
+    spans, offsets = _find_words(buffer, end, texts)
+    keys = np.empty(offsets[texts], np.uint64)
+    for word in range(len(keys)):
+        keys[word] = _key(buffer, spans[2 * word], spans[2 * word + 1])
+    return buffer, spans, keys, offsets
+
+
+@step
+def _new_buffer(capacity: int) -> Bytes:
+    buffer = np.empty(capacity + 2 * _MARGIN + 1, np.uint8)
+    for index in range(_MARGIN):
+        buffer[index] = _PREFIX[index]
+    return buffer
+
+
+@step
+def _pad(buffer: Bytes, end: int) -> None:
+    padding = buffer[end : end + _MARGIN]
+    for index in range(_MARGIN):
+        padding[index] = _SPACE
+
+
+@step
+def _fold_ascii(source: bytes) -> tuple[Bytes, int, int, int]:
+    """Also returns the end of the content, the number of texts and of bytes outside ASCII."""
+    buffer = _new_buffer(len(source))
+    content = buffer[_MARGIN:]
+    texts, foreign = 1, 0
+    # No branches, so that the loop is vectorised.
+    for index in range(len(source)):
+        byte = source[index]
+        lower = np.uint8(byte | 32)
+        mark = (byte == _APOSTROPHE) | (byte == _COMMA) | (byte == _DOT)
+        folded = byte if mark | (np.uint8(byte - _ZERO) < 10) | (byte > 127) else np.uint8(_SPACE)
+        folded = lower if np.uint8(lower - _A) < 26 else folded
+        folded = np.uint8(_APOSTROPHE) if byte == _BACKTICK else folded
+        content[index] = np.uint8(_NEWLINE) if byte == SEPARATOR else folded
+        texts += byte == SEPARATOR
+        foreign += byte > 127
+    content[len(source)] = _NEWLINE
+    end = _MARGIN + len(source) + 1
+    _pad(buffer, end)
+    return buffer, end, texts, foreign - (texts - 1)
+
+
+@step
+def _fold_unicode(
+    source: Bytes, end: int, foreign: int, entries: Any, strings: Bytes
+) -> tuple[Bytes, int]:
+    # Room for the worst case. Pages that are never written cost no memory.
+    buffer = _new_buffer(end + foreign * LONGEST // 2)
+    read = write = _MARGIN
+    while read < end:
+        eight = load_eight(source, read)
+        store_eight(buffer, write, eight)
+        high_bits = eight & np.uint64(0x8080808080808080)
+        if not high_bits:
+            read, write = read + 8, write + 8
+            continue
+        plain = lowest_bit(high_bits) >> 3
+        read, write = read + plain, write + plain
+        while source[read] > 127:
+            eight = load_eight(source, read)
+            code, size = _decode(np.int64(eight))
+            entry = entries[entries[code >> 8] + (code & 255)]
+            length = entry & 255
+            if size == 1:
+                buffer[write] = _SPACE
+                write += 1
+            elif length == ITSELF:
+                store_eight(buffer, write, eight)
+                write += size
+            elif length == ALONE:
+                store_eight(buffer, write + 1, eight)
+                buffer[write] = buffer[write + size + 1] = _SPACE
+                write += size + 2
+            else:
+                for index in range(length):
+                    buffer[write + index] = strings[(entry >> 8) + index]
+                write += length
+            read += size
+    _pad(buffer, write)
+    return buffer, write
+
+
+@step
+def _decode(eight: Any) -> tuple[int, int]:
+    """The code point that these bytes start with and its size, which is 1 for a stray byte."""
+    second, third, fourth = (eight >> 8) & 63, (eight >> 16) & 63, (eight >> 24) & 63
+    if eight & 0xC0E0 == 0x80C0:
+        return (eight & 31) << 6 | second, 2
+    if eight & 0xC0C0F0 == 0x8080E0:
+        return (eight & 15) << 12 | second << 6 | third, 3
+    code = (eight & 7) << 18 | second << 12 | third << 6 | fourth
+    if eight & 0xC0C0C0F8 == 0x808080F0 and code < CODE_POINTS:
+        return code, 4
+    return 0, 1
+
+
+@step
+def _find_words(buffer: Bytes, end: int, texts: int) -> tuple[Indices, Indices]:
+    edges = np.empty(end, np.int64)
+    offsets = np.empty(texts + 1, np.int64)
+    edge_count = text_count = 0
+    carry = np.uint64(0)
+    for block in range(_MARGIN, end, 64):
+        inside = bytes_above(buffer, block, _DOT)
+        changes = inside ^ (inside << _ONE | carry)
+        carry = inside >> np.uint64(63)
+        while changes:
+            edges[np.uint64(edge_count)] = block + lowest_bit(changes)
+            edge_count += 1
+            changes &= changes - _ONE
+        newlines = ~bytes_above(buffer, block, _NEWLINE)
+        while newlines:
+            text_count += 1
+            offsets[text_count] = block + lowest_bit(newlines)
+            newlines &= newlines - _ONE
+
+    # `offsets` holds where each text ends in the buffer until its words have been counted.
+    spans = np.empty(end, np.int64)
+    offsets[0] = edge = filled = 0
+    for text in range(texts):
+        first, previous_end, initials = filled, 0, -1
+        while edge < edge_count and edges[edge] < offsets[text + 1]:
+            start, stop = edges[edge], edges[edge + 1]
+            edge += 2
+            spans[filled], spans[filled + 1] = start, stop
+            filled += 2
+            before = buffer[start - 1]
+            if _first_eight(buffer, start, stop) == _CANNOT:
+                spans[filled - 1] = spans[filled] = start + 3
+                spans[filled + 1] = stop
+                filled += 2
+            elif before == _APOSTROPHE:
+                filled = _read_clitic(buffer, spans, first, filled)
+            elif before > _APOSTROPHE and previous_end == start - 1:
+                filled, initials = _join(buffer, spans, filled, initials)
+            previous_end = stop
+        offsets[text + 1] = filled // 2
+    return spans, offsets
+
+
+@step
+def _read_clitic(buffer: Bytes, spans: Indices, first: int, filled: int) -> int:
+    """The last span follows an apostrophe. `n't` becomes `not`, `'ll` `will`, and `'s` stays."""
+    word = _first_eight(buffer, spans[filled - 2], spans[filled - 1])
+    if word == _S:
+        spans[filled - 2] -= 1
+    elif word == _T and filled - first > 2 and buffer[spans[filled - 3] - 1] == _N:
+        spans[filled - 3] -= 1
+        if spans[filled - 3] == spans[filled - 4]:
+            filled -= 2
+        spans[filled - 2], spans[filled - 1] = 0, len("not")
+        if filled - first > 2:
+            _expand(buffer, spans, filled - 4, _BEFORE_NOT)
+    else:
+        _expand(buffer, spans, filled - 2, _AFTER_APOSTROPHE)
+    return filled
+
+
+@step
+def _expand(buffer: Bytes, spans: Indices, at: int, expansions: Indices) -> None:
+    word = np.int64(_first_eight(buffer, spans[at], spans[at + 1]))
+    for row in range(len(expansions)):
+        if word == expansions[row, 0]:
+            spans[at], spans[at + 1] = expansions[row, 1], expansions[row, 2]
+
+
+@step
+def _join(buffer: Bytes, spans: Indices, filled: int, initials: int) -> tuple[int, int]:
+    """One dot or comma parts the last two spans: make one word of `3.14`, `1,000` or `u.s`.
+
+    `initials` is the value that `filled` had after the last run of initials grew.
+    """
+    write, start, stop = spans[filled - 3], spans[filled - 2], spans[filled - 1]
+    last, dot = buffer[write - 1], buffer[start - 1] == _DOT
+    digits = 0
+    while digits < 4 and _ZERO <= buffer[start + digits] <= _NINE:
+        digits += 1
+    if _ZERO <= last <= _NINE and (digits > 0 if dot else digits == 3):
+        start -= dot
+    elif (
+        dot
+        and (initials == filled - 2 or (write - spans[filled - 4] == 1 and _A <= last <= _Z))
+        and (stop - start == 1 and _A <= buffer[start] <= _Z)
+    ):
+        initials = filled - 2
+    else:
+        return filled, -1
+    for index in range(stop - start):
+        buffer[write + index] = buffer[start + index]
+    spans[filled - 3] = write + stop - start
+    return filled - 2, initials
+
+
+@step
+def _first_eight(buffer: Bytes, start: int, stop: int) -> Any:
+    return load_eight(buffer, start) & _MASKS[np.uint64(max(0, min(stop - start, 8)))]
+
+
+@step
+def _key(buffer: Bytes, start: int, stop: int) -> Any:
+    """Saved embeddings depend on this hash: it makes the code of a word outside the vocabulary."""
+    key, number = np.uint64(0), np.uint64(np.uint8(buffer[np.uint64(start)] - _ZERO) < 10)
+    while True:
+        # Sixteen bytes a round, so that nearly every word takes the same branch.
+        key = _mix(key ^ _first_eight(buffer, start, stop))
+        key = _mix(key ^ _first_eight(buffer, start + 8, stop))
+        start += 16
+        if start >= stop:
+            return key & ~(_ONE << NUMBER_BIT) | number << NUMBER_BIT
+
+
+@step
+def _mix(value: Any) -> Any:
+    """SplitMix64's finaliser."""
+    value = (value ^ value >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    value = (value ^ value >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return value ^ value >> np.uint64(31)

@@ -1,0 +1,50 @@
+"""Hold the kernel to the plain reference on random input: `fuzz.py COUNT`, with NUMBA_BOUNDSCHECK=1."""
+
+import random
+import sys
+
+import numpy as np
+import reference
+
+from sentstat import Encoder
+from sentstat.text.pooling import pool
+
+PIECES = [
+    *"abdmnstNT019 '’`.,-\n\0\t\u00a0\u0301\u200b\u2028é東ß½ﷺ👍\ud800",
+    *("n't", "ca", "wo", "can", "cannot", "'s", "re", "ll"),
+    *("the", "000", "1,000", "u.s.", "abcdefghijklmnop"),
+]
+
+
+def random_text(generator):
+    def piece():
+        if generator.random() < 0.9:
+            return generator.choice(PIECES)
+        return chr(generator.randrange(generator.choice([0x80, 0x3000, 0x20000, 0x110000])))
+
+    return "".join(piece() for _ in range(generator.choice([0, 1, 2, 5, 20, 70])))
+
+
+def fuzz(count, seed=0):
+    generator, encoder = random.Random(seed), Encoder.load()
+    rows = {word: row for row, word in enumerate(encoder.model.words)}
+    while count > 0:
+        texts = [random_text(generator) for _ in range(generator.choice([1, 3, 100]))]
+        for text, words in zip(texts, encoder.tokenize(texts).words(), strict=True):
+            assert words == list(dict.fromkeys(reference.words(text))), ascii(text)
+        pooled = encoder.statistics(texts)
+        total, evidence = reference.statistics(encoder.model, rows, texts[-1])
+        np.testing.assert_allclose(pooled.total[-1], total, atol=1e-4)
+        np.testing.assert_allclose(pooled.evidence[-1], evidence, rtol=1e-5)
+
+        # The encoder only passes valid UTF-8, but the kernel must not depend on that.
+        raw = generator.randbytes(generator.randrange(200))
+        size = raw.count(0xFF) + 1
+        totals, evidence = np.empty((size, encoder.dimensions), "f4"), np.empty(size, "f4")
+        pool(raw, *encoder._tables, True, totals, evidence)
+        assert np.isfinite(totals).all()
+        count -= len(texts)
+
+
+if __name__ == "__main__":
+    fuzz(int(sys.argv[1]))
