@@ -1,0 +1,1 @@
+"""Training sentence models: word vectors and a corpus in, a model file out."""

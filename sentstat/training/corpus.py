@@ -1,0 +1,158 @@
+"""A corpus split into sentences by spaCy, cached on disk and read from there in any order."""
+
+import json
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass
+from hashlib import sha256
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sentstat.arrays import Indices, Keys
+from sentstat.data import cache_folder
+from sentstat.errors import SentstatError
+from sentstat.files.atomic import atomic_write
+from sentstat.progress import progress_bar
+from sentstat.text.folding import build_fold_table
+from sentstat.text.tokenizer import Tokens, tokenize
+from sentstat.training.documents import expand, paragraphs
+
+FEWEST_WORDS, MOST_WORDS = 4, 200
+"""Distinct words in a training sentence. Shorter ones are mostly headings, longer ones lists."""
+
+_CHUNK = 2048
+_PIPELINE_CHARACTERS = 50_000_000
+
+
+@dataclass(frozen=True)
+class CorpusSpec:
+    """Which sentences to train on.
+
+    limit: stop after this many. exclude: files, or folders of them, such as evaluation data; a
+    sentence with the same words as any tab-separated field in them is left out.
+    """
+
+    sources: Sequence[str]
+    language: str = "en"
+    column: str = "text"
+    encoding: str = "utf-8"
+    limit: int | None = None
+    exclude: Sequence[str] = ()
+
+    def files(self) -> list[Path]:
+        """Every local file that is read."""
+        return [file for source in self.sources for file in expand(source) or []]
+
+    def excluded_files(self) -> list[Path]:
+        paths = [Path(path) for path in self.exclude]
+        found = chain.from_iterable(sorted(p.rglob("*")) if p.is_dir() else [p] for p in paths)
+        return [path for path in found if not path.is_dir()]
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """A folder with `sentences.txt`, a line each, and `starts.bin`, where each line starts and the
+    last one ends. Neither is held in memory."""
+
+    folder: Path
+
+    def __len__(self) -> int:
+        return (self.folder / "starts.bin").stat().st_size // 8 - 1
+
+    def shuffled(self, start: int, count: int, seed: int) -> list[str]:
+        """Part of an endless seeded order, in which each pass meets every sentence once."""
+        size = len(self)
+        stride = int(np.random.default_rng(seed).uniform(0.25, 0.75) * size) | 1
+        while math.gcd(stride, size) != 1:
+            stride += 2
+        return self.read((seed + place * stride) % size for place in range(start, start + count))
+
+    def read(self, indices: Iterable[int]) -> list[str]:
+        sentences = []
+        with (
+            (self.folder / "starts.bin").open("rb", buffering=0) as starts,
+            (self.folder / "sentences.txt").open("rb", buffering=0) as text,
+        ):
+            for index in indices:
+                starts.seek(8 * index)
+                start, end = np.frombuffer(starts.read(16), "<i8").tolist()
+                text.seek(start)
+                sentences.append(text.read(end - start - 1).decode())
+        return sentences
+
+    def chunks(self) -> Iterator[list[str]]:
+        """All the sentences, in order."""
+        for start in range(0, size := len(self), _CHUNK):
+            yield self.read(range(start, min(start + _CHUNK, size)))
+
+
+def prepare_corpus(spec: CorpusSpec) -> Corpus:
+    """Split the sources into sentences, unless the cache has them from the same files and settings."""
+    files = [*spec.files(), *spec.excluded_files()]
+    stamps = [(str(file.resolve()), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+    hub = [source for source in spec.sources if expand(source) is None]
+    key = json.dumps([asdict(spec) | {"sources": hub, "exclude": None}, stamps])
+    corpus = Corpus(cache_folder() / "corpora" / sha256(key.encode()).hexdigest()[:16])
+    if (corpus.folder / "starts.bin").exists():
+        return corpus
+    corpus.folder.mkdir(parents=True, exist_ok=True)
+    with (
+        atomic_write(corpus.folder / "starts.bin") as starts,
+        atomic_write(corpus.folder / "sentences.txt") as text,
+        progress_bar("Splitting sentences", spec.limit) as advance,
+    ):
+        starts.write(bytes(8))
+        for sentence in islice(_usable(_sentences(spec), spec), spec.limit):
+            text.write(sentence.encode(errors="replace") + b"\n")
+            starts.write(text.tell().to_bytes(8, "little"))
+            advance(1)
+        if starts.tell() < 3 * 8:
+            raise SentstatError(
+                f"the corpus needs at least two sentences of {FEWEST_WORDS} to {MOST_WORDS} words"
+            )
+    return corpus
+
+
+def _sentences(spec: CorpusSpec) -> Iterator[str]:
+    budget = 0
+    for source in spec.sources:
+        for paragraph in paragraphs(source, spec.column, spec.encoding):
+            if budget <= 0:  # spaCy remembers every word it meets, so start afresh now and then.
+                splitter, budget = _splitter(spec.language), _PIPELINE_CHARACTERS
+            budget -= len(paragraph)
+            yield from (sentence.text.strip() for sentence in splitter(paragraph).sents)
+
+
+def _splitter(language: str) -> Any:
+    import spacy
+
+    try:
+        splitter = spacy.blank(language)
+    except ImportError:  # spaCy lacks the language, or wants a segmenter that splitting can spare.
+        splitter = spacy.blank("xx")
+    splitter.add_pipe("sentencizer")
+    splitter.max_length = math.inf  # type: ignore[assignment]
+    return splitter
+
+
+def _usable(sentences: Iterator[str], spec: CorpusSpec) -> Iterator[str]:
+    table = build_fold_table()
+    banned: set[int] = set()
+    for file in spec.excluded_files():
+        fields = file.read_text("utf-8", "replace").replace("\t", "\n").split("\n")
+        banned.update(_set_keys(tokenize(fields, table, once=True)).tolist())
+    while chunk := list(islice(sentences, _CHUNK)):
+        tokens = tokenize(chunk, table, once=True)
+        counts: Indices = np.diff(tokens.offsets)
+        for sentence, count, key in zip(chunk, counts, _set_keys(tokens).tolist(), strict=True):
+            if FEWEST_WORDS <= count <= MOST_WORDS and key not in banned:
+                yield sentence
+
+
+def _set_keys(tokens: Tokens) -> Keys:
+    """One key for each text's set of words."""
+    running = np.concatenate([np.zeros(1, np.uint64), np.cumsum(tokens.keys)])
+    return np.diff(running[tokens.offsets])

@@ -1,0 +1,162 @@
+"""The Neural Statistician of sentences. An element is a word: its row in the lexicon, and its key."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from sentstat.core import (
+    Conditional,
+    GaussianLikelihood,
+    LatentLayers,
+    LearnedHead,
+    NeuralStatistician,
+    Ragged,
+    mlp,
+)
+from sentstat.text.folding import build_fold_table
+from sentstat.text.pooling import CODE_SIZE, code_entry
+from sentstat.text.tokenizer import tokenize
+from sentstat.text.vocabulary import build_slots
+from sentstat.training.lexicon import Lexicon
+from sentstat.training.recipe import Recipe
+
+# Any faster growth of precision with evidence lets differences in length swamp those in meaning.
+_EXPONENT = 0.05
+_REACH = 0.3
+_FREE_WIDTH = 300
+
+
+class WordSets:
+    """Turns sentences into ragged sets of words."""
+
+    def __init__(self, lexicon: Lexicon, recipe: Recipe) -> None:
+        self._slots = build_slots(lexicon.keys)
+        missing = [lexicon.number_weight, lexicon.unknown_weight]
+        self._weights = np.hstack([lexicon.weights, missing], dtype=np.float32)
+        self._once = recipe.weighted
+
+    def __call__(self, sentences: Sequence[str]) -> Ragged:
+        tokens = tokenize(sentences, build_fold_table(), self._slots, once=self._once)
+        words = np.column_stack([tokens.rows, tokens.keys.view(np.int64)])
+        arrays = (words, np.diff(tokens.offsets), self._weights[tokens.rows])
+        return Ragged(*map(torch.from_numpy, arrays))
+
+
+class WordVectors(nn.Module):
+    """x: a word's row of the lexicon or, for an unknown word, the code of its key."""
+
+    table: Tensor
+
+    def __init__(self, lexicon: Lexicon) -> None:
+        super().__init__()
+        self.register_buffer("table", torch.from_numpy(lexicon.inputs), persistent=False)
+
+    def forward(self, words: Tensor) -> Tensor:
+        rows, keys = words.unbind(1)
+        vectors = self.table.index_select(0, rows.clamp(min=0))
+        unknown = (rows < 0).nonzero()
+        parts = torch.arange(CODE_SIZE, device=words.device)
+        dimensions, values = code_entry.py_func(keys[unknown], parts, vectors.shape[1])
+        vectors[unknown] = 0
+        vectors[unknown, dimensions] = values
+        return vectors
+
+
+class NearbyFeatures(nn.Module):
+    """f(x) = x + a correction from MLP(x, a), which starts at zero and is never longer than `_REACH`.
+
+    Wikipedia is not the text that users bring, and an unlimited correction fits it at their expense.
+    """
+
+    weights: Tensor
+    free: Tensor
+
+    def __init__(self, vectors: WordVectors, lexicon: Lexicon) -> None:
+        super().__init__()
+        size = lexicon.inputs.shape[1]
+        self.vectors = vectors
+        self.register_buffer("weights", torch.from_numpy(lexicon.weights), persistent=False)
+        # The last entries are for unknown words, which have no row to store a correction in.
+        free = torch.from_numpy(np.append(~lexicon.held, [False, False]))
+        self.register_buffer("free", free, persistent=False)
+        self.inputs, self.weight_input = nn.Linear(size, 512), nn.Linear(1, 512, bias=False)
+        self.outputs = nn.Linear(512, size)
+        nn.init.zeros_(self.outputs.weight)
+        nn.init.zeros_(self.outputs.bias)
+
+    def forward(self, words: Tensor) -> Tensor:
+        rows, inverse = words[:, 0].unique(return_inverse=True)
+        known = rows.clamp(min=0)
+        hidden = self.inputs(8 * self.vectors.table[known])
+        hidden = hidden + self.weight_input(self.weights[known, None] - 1)
+        step = self.outputs(hidden.relu()).float() / 8
+        scale = self.free[rows, None] * (1 + step.square().sum(1, keepdim=True) / _REACH**2).rsqrt()
+        return self.vectors(words) + (step * scale).index_select(0, inverse)
+
+
+class FreeFeatures(nn.Module):
+    """f(x) = MLP(x), as in the poster. An unknown word's code, if it counts, passes through as it is."""
+
+    def __init__(self, vectors: WordVectors, size: int) -> None:
+        super().__init__()
+        self.vectors = vectors
+        self.network = nn.Sequential(
+            nn.Linear(vectors.table.shape[1], _FREE_WIDTH), mlp(_FREE_WIDTH, size, 1)
+        )
+
+    def forward(self, words: Tensor) -> Tensor:
+        rows, inverse = words[:, 0].unique(return_inverse=True)
+        features = self.network(self.vectors.table[rows]).index_select(0, inverse)
+        if features.shape[1] != self.vectors.table.shape[1]:
+            return features
+        return torch.where(words[:, :1] < 0, self.vectors(words), features)
+
+
+class WordLikelihood(GaussianLikelihood):
+    """A Gaussian on the word's vector x."""
+
+    def __init__(self, vectors: WordVectors) -> None:
+        super().__init__(vectors.table[:10_000].var(0).clamp(min=1e-6).log())
+        self.vectors = vectors
+
+    def log_prob(self, outputs: Tensor, values: Tensor) -> Tensor:
+        return super().log_prob(outputs, self.vectors(values))
+
+
+class Scaled(nn.Module):
+    """Brings a layer's outputs, which are about 1, to the size of a word vector's entries."""
+
+    def __init__(self, factor: float) -> None:
+        super().__init__()
+        self.factor = factor
+
+    def forward(self, values: Tensor) -> Tensor:
+        return values * self.factor
+
+
+def build_network(lexicon: Lexicon, recipe: Recipe) -> NeuralStatistician:
+    vectors = WordVectors(lexicon)
+    size = lexicon.inputs.shape[1]
+    scaled = Scaled(float(vectors.table[:10_000].std()))
+    if recipe.sphere:
+        encoder: nn.Module = NearbyFeatures(vectors, lexicon)
+        features, width = size, 64
+        head = LearnedHead.sphere(size, exponent=_EXPONENT)
+        decoder = Conditional(16, size, size, scaled)
+    else:
+        features, width = size if recipe.identity else _FREE_WIDTH, _FREE_WIDTH
+        encoder = FreeFeatures(vectors, features)
+        head = LearnedHead.dense(features, width, width=width, depth=1)
+        decoder = Conditional(16, width, width, nn.Sequential(mlp(width, size, 0), scaled))
+    return NeuralStatistician(
+        encoder=encoder,
+        statistic=nn.Identity(),
+        head=head,
+        latents=LatentLayers(
+            features, head.size, size=16, layers=1, width=width, body=lambda n: mlp(width, n, 0)
+        ),
+        decoder=decoder,
+        likelihood=WordLikelihood(vectors),
+    )

@@ -1,0 +1,116 @@
+"""The whole of `sentstat train`."""
+
+import json
+import zlib
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from hashlib import sha256
+from pathlib import Path
+
+from torch import Generator
+
+from sentstat.core import NeuralStatistician, Objective, Ragged, Schedule, team, train
+from sentstat.core.devices import choose_device
+from sentstat.core.trainer import seeded
+from sentstat.data import cache_folder
+from sentstat.text.model import SentenceModel
+from sentstat.training.corpus import Corpus, CorpusSpec, prepare_corpus
+from sentstat.training.export import export
+from sentstat.training.lexicon import Lexicon, build_lexicon
+from sentstat.training.networks import WordSets, build_network
+from sentstat.training.recipe import Recipe
+from sentstat.training.vectors import load_vectors
+
+_FEWEST_STEPS = 100
+_SCALE_SENTENCES = 8192
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    """The exported model, the network it came from, and the folder with checkpoint and metrics."""
+
+    model: SentenceModel
+    network: NeuralStatistician
+    folder: Path
+
+
+def train_from_sources(
+    spec: CorpusSpec,
+    vectors: str,
+    recipe: Recipe,
+    *,
+    steps: int | None = None,
+    seed: int = 0,
+    folder: Path | None = None,
+    device: str | None = None,
+    report: Callable[[str], None] = lambda message: None,
+) -> Trained:
+    """Prepare the corpus and the lexicon, then `train_sentence_model`."""
+    # What can be refused quickly comes before the minutes that a corpus takes.
+    where = choose_device(device)
+    word_vectors = load_vectors(vectors)
+    corpus = prepare_corpus(spec)
+    lexicon = build_lexicon(word_vectors, corpus, spec.language, recipe)
+    del word_vectors
+    report(f"Training on {len(corpus):,} sentences and {len(lexicon.words):,} words, on {where}.")
+    return train_sentence_model(
+        corpus, lexicon, recipe, steps=steps, seed=seed, folder=folder, device=device
+    )
+
+
+def train_sentence_model(
+    corpus: Corpus,
+    lexicon: Lexicon,
+    recipe: Recipe,
+    *,
+    steps: int | None = None,
+    seed: int = 0,
+    folder: Path | None = None,
+    device: str | None = None,
+) -> Trained:
+    """Train for one pass over the corpus, or for `steps`; 0 gives the network before training.
+
+    The default `folder` is in the cache and named for the data and settings, so the same call resumes.
+    """
+    batch = min(recipe.batch, len(corpus))
+    if steps is None:
+        steps = max(_FEWEST_STEPS, -(-len(corpus) // (batch * team.size())))
+    provenance = {
+        "sentences": len(corpus),
+        "frequencies": lexicon.frequency_source,
+        "recipe": asdict(recipe),
+        "steps": steps,
+        "seed": seed,
+    }
+    checksums = [zlib.crc32(part.tobytes()) for part in (lexicon.keys, lexicon.inputs[:1000])]
+    identity = provenance | {"corpus": corpus.folder.name, "lexicon": checksums}
+    name = sha256(json.dumps(identity).encode()).hexdigest()[:16]
+    folder = folder or cache_folder() / "runs" / name
+
+    with seeded(seed):
+        network = build_network(lexicon, recipe)
+    word_sets = WordSets(lexicon, recipe)
+
+    def batches(number: int, generator: Generator) -> Ragged:
+        return word_sets(corpus.shuffled(number * batch, batch, seed))
+
+    objective = Objective(
+        bound_weight=recipe.bound_weight,
+        bound_share=recipe.bound_share,
+        context_weight=recipe.context_weight,
+        split_weight=recipe.split_weight,
+        split_share=0.6,
+        sharpness=40.0,
+    )
+    schedule = Schedule(steps, recipe.learning_rate, seed=seed)
+    train(
+        network,
+        batches,
+        objective,
+        schedule,
+        folder,
+        device=device,
+        identity=identity,
+    )
+    sentences = corpus.shuffled(0, _SCALE_SENTENCES, seed)
+    return Trained(export(network, lexicon, recipe, sentences, provenance), network, folder)

@@ -1,0 +1,123 @@
+"""Pretrained word vectors, from a spaCy pipeline, a file that gensim reads or a gensim-data name."""
+
+import tempfile
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sentstat.arrays import Floats, Indices
+from sentstat.errors import SentstatError
+
+
+@dataclass(frozen=True, eq=False)
+class WordVectors:
+    """`words[i]` has the vector `matrix[rows[i]]`. Several words may share a row."""
+
+    words: list[str]
+    rows: Indices
+    matrix: Floats
+
+
+def load_vectors(source: str) -> WordVectors:
+    """Read a spaCy pipeline (by name or folder), a file of vectors or a gensim-data model."""
+    import spacy
+
+    path = Path(source)
+    if path.is_file():
+        return _from_gensim(_read_file(path))
+    if path.is_dir() or spacy.util.is_package(source):
+        return _from_spacy(source)
+    if source.startswith(("glove-", "word2vec-", "fasttext-", "conceptnet-")) and not path.suffix:
+        return _from_gensim(_read_file(_download(source)))
+    hint = f"run: python -m spacy download {source}" if "_core_" in source else "check the path"
+    raise SentstatError(f"there are no word vectors at {source}; {hint}")
+
+
+def _from_spacy(source: str) -> WordVectors:
+    import spacy
+
+    try:
+        folder = Path(source) if Path(source).is_dir() else spacy.util.get_package_path(source)
+        components = spacy.util.load_meta(folder / "meta.json").get("components", [])
+        vocabulary = spacy.load(source, exclude=components).vocab
+    except (OSError, ValueError) as error:
+        raise SentstatError(f"{source} is not a spaCy pipeline") from error
+    rows = vocabulary.vectors.key2row
+    if not rows:
+        raise SentstatError(f"the spaCy pipeline {source} has no table of word vectors")
+    words = [vocabulary.strings[key] for key in rows]
+    return WordVectors(words, np.array(list(rows.values())), np.asarray(vocabulary.vectors.data))
+
+
+def _from_gensim(vectors: Any) -> WordVectors:
+    words = vectors.key_to_index
+    return WordVectors(list(words), np.array(list(words.values())), vectors.vectors)
+
+
+def _download(name: str) -> Path:
+    from gensim import downloader
+
+    try:
+        return Path(downloader.load(name, return_path=True))
+    except Exception as error:  # gensim raises a bare Exception for a bad checksum.
+        raise SentstatError(f"could not get {name} ({error}); pass a local file instead") from error
+
+
+def _read_file(path: Path) -> Any:
+    from gensim.models import KeyedVectors
+
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            source = _unzipped(path, Path(scratch)) if zipfile.is_zipfile(path) else path
+            binary = _is_binary(source)
+            source = source if binary else _plain_text(source, Path(scratch, "vectors.txt"))
+            return KeyedVectors.load_word2vec_format(
+                str(source), binary=binary, unicode_errors="replace"
+            )
+        except (ValueError, EOFError, IndexError, zipfile.BadZipFile) as error:
+            if isinstance(error, SentstatError):
+                raise
+            raise SentstatError(
+                f"{path} is damaged or is not in GloVe, word2vec or fastText .vec format"
+            ) from error
+
+
+def _unzipped(path: Path, scratch: Path) -> Path:
+    """The largest member: Stanford's archives hold the same words at several sizes."""
+    with zipfile.ZipFile(path) as archive:
+        return Path(archive.extract(max(archive.infolist(), key=lambda i: i.file_size), scratch))
+
+
+def _is_binary(path: Path) -> bool:
+    from gensim.utils import open as open_compressed
+
+    with open_compressed(str(path), "rb") as file:
+        header, sample = file.readline().split(), file.read(1 << 16)
+    # Text has no control characters, and thousands of raw floats cannot avoid them.
+    return len(header) == 2 and any(byte < 9 for byte in sample)
+
+
+def _plain_text(path: Path, copy: Path) -> Path:
+    """Rewrite text vectors as gensim wants them: with a header, and no spaces inside a token."""
+    from gensim.utils import open as open_compressed
+
+    with open_compressed(str(path), "rb") as lines, copy.open("wb") as file:
+        file.write(b" " * 40 + b"\n")
+        count = size = 0
+        for line in lines:
+            fields = line.removeprefix(b"\xef\xbb\xbf").split()
+            if not size and len(fields) > 2:
+                size = len(fields) - 1
+            if size and len(fields) == size + 1:
+                file.write(b" ".join(fields) + b"\n")
+                count += 1
+            elif 0 < len(fields) < size + (not line[:1].isspace()):  # A token may be a space.
+                raise SentstatError(f"{path}: vector {count + 1} has fewer than {size} values")
+        if not count:
+            raise SentstatError(f"{path} holds no word vectors")
+        file.seek(0)
+        file.write(f"{count} {size}".encode())
+    return copy
