@@ -1,0 +1,1 @@
+"""The `sentstat` command: parse, call one library function, print."""

@@ -1,0 +1,33 @@
+"""The entry point. Commands import what they need when they run, so `--help` is quick."""
+
+import sys
+from typing import Annotated, NoReturn
+
+import typer
+
+from sentstat import __version__
+from sentstat.cli import encoding, evaluating, training
+from sentstat.cli.shell import application, run
+
+app = application("Sentence embeddings from a Neural Statistician.")
+for command in (
+    encoding.embed,
+    encoding.similarity,
+    evaluating.sts2016,
+    evaluating.senteval,
+    training.train,
+):
+    app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def options(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    if context.invoked_subcommand is None:
+        print(f"sentstat {__version__}" if version else context.get_help())
+
+
+def main() -> NoReturn:
+    run(app, "sentstat", sys.argv[1:])

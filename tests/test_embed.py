@@ -1,0 +1,173 @@
+import gzip
+import io
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sentstat import Encoder, SentstatError, load_posteriors
+from sentstat.files import lines
+
+LINES = ["A café in Zürich.", "", "one\u2028row\x85still\fthe\0same", "?!", "It’s the last line"]
+TEXT = "\n".join(LINES)
+COMMAND = [sys.executable, "-m", "sentstat"]
+posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.txt", TEXT.encode()),
+        ("a.txt", TEXT.encode() + b"\n"),
+        ("a.TXT", TEXT.replace("\n", "\r\n").encode("utf-8-sig") + b"\r\n"),
+        ("a.txt", TEXT.replace("\n", "\r").encode() + b"\r"),
+        ("a.txt", TEXT.replace("\n", "\r\n").encode("utf-16")),
+        ("a.txt", b"\xfe\xff" + TEXT.encode("utf-16-be")),
+        ("a.txt.gz", gzip.compress(TEXT.encode())),
+        ("a", TEXT.encode()),
+    ],
+)
+def test_a_row_for_each_line_however_the_file_was_saved(cli, encoder, name, content):
+    Path(name).write_bytes(content)
+    result = cli("embed", name)
+    np.testing.assert_array_equal(np.load("a.embeddings.npy"), encoder.encode(LINES))
+    assert result.out == (
+        f"Wrote 5 x 384 embeddings to a.embeddings.npy (model {encoder.fingerprint}); "
+        "rows of zeros for lines with no words: 2\n"
+    )
+
+
+@given(st.text("a\r\né\u2028", max_size=30), st.integers(1, 7))
+def test_lines_are_pythons_wherever_the_chunks_end(tmp_path_factory, text, size):
+    path = tmp_path_factory.getbasetemp() / "chunked.txt"
+    path.write_bytes(text.encode())
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(lines, "_CHUNK_BYTES", size)
+        read = [line for chunk in lines.read_lines(path) for line in chunk]
+    assert read == [line.removesuffix("\n") for line in io.StringIO(text, newline=None)]
+
+
+def test_a_long_file_keeps_its_order_and_its_posteriors(cli, encoder):
+    texts = [f"line {number} " * (number % 20) for number in range(20_000)]
+    Path("a.txt").write_text("\n".join(texts))
+    assert cli("embed", "a.txt", "-o", "b.npy", "--posteriors", "p.safetensors").status == 0
+    np.testing.assert_array_equal(np.load("b.npy"), encoder.encode(texts))
+    saved, exact = load_posteriors("p.safetensors", encoder), encoder.posterior(texts)
+    np.testing.assert_allclose(saved.mean, exact.mean, rtol=1e-3, atol=1e-3)
+    np.testing.assert_array_equal(saved.variance, exact.variance)
+    assert Path("p.safetensors").stat().st_size < 0.52 * Path("b.npy").stat().st_size
+    with pytest.raises(SentstatError, match=f"was made by model {encoder.fingerprint}"):
+        load_posteriors("p.safetensors", Encoder(replace(encoder.model, once=False)))
+
+
+def test_standard_input_needs_an_output(cli, refused, encoder, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(TEXT.encode())))
+    assert "-o" in refused("embed", "-")
+    cli("embed", "-", "-o", "b.npy")
+    np.testing.assert_array_equal(np.load("b.npy"), encoder.encode(LINES))
+
+
+def test_other_encodings_are_named_by_line_and_can_be_read(cli, refused, encoder):
+    Path("a.txt").write_bytes(b"plain\r\n" * 200_000 + "café\n".encode("cp1252"))
+    assert "line 200001: not utf-8 text" in refused("embed", "a.txt")
+    assert [path.name for path in Path().iterdir()] == ["a.txt"]
+    Path("a.txt").write_bytes("café’s\n".encode("cp1252"))
+    cli("embed", "a.txt", "--encoding", "windows-1252")
+    np.testing.assert_array_equal(np.load("a.embeddings.npy"), encoder.encode("café's"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("missing.txt", "there is no file missing.txt"),
+        (".", "there is no file"),
+        ("empty.txt", "empty.txt is empty"),
+        ("cut.txt.gz", "is damaged"),
+        ("fake.txt.bz2", "is damaged"),
+        ("a.txt --encoding klingon", "no encoding called"),
+        ("a.txt --model a.txt", "is damaged or is not a sentence model"),
+        ("a.txt --model nowhere", "there is no sentence model file"),
+        ("a.txt -o nowhere/b.npy", "there is no folder"),
+        ("a.txt -o a.txt", "must end in .npy"),
+        ("old.npy -o old.npy", "it is also an input"),
+        ("empty.txt -o old.npy", "is empty"),
+        ("a.txt --posteriors p.npy", "must end in .safetensors"),
+        ("a.txt --colour", "No such option"),
+    ],
+)
+def test_bad_input_gets_one_line_and_changes_nothing(refused, arguments, message):
+    files = {"a.txt": b"text", "empty.txt": b"", "old.npy": b"old", "fake.txt.bz2": b"text"}
+    files["cut.txt.gz"] = gzip.compress(b"text")[:-6]
+    for name, content in files.items():
+        Path(name).write_bytes(content)
+    assert message in refused("embed", *arguments.split())
+    assert {path.name: path.read_bytes() for path in Path().iterdir()} == files
+
+
+def test_a_line_past_the_limit_is_refused(refused, monkeypatch):
+    monkeypatch.setattr(lines, "LONGEST_LINE", 2_000_000)
+    Path("a.txt").write_text("short\n" + "long " * 1_000_000)
+    assert "line 2: over the limit" in refused("embed", "a.txt")
+
+
+@posix
+def test_a_full_disk_leaves_the_earlier_output(tmp_path):
+    (tmp_path / "a.txt").write_text("some words\n" * 30_000)
+    (tmp_path / "a.embeddings.npy").write_text("earlier")
+    limited = ["sh", "-c", 'ulimit -f 20000 && exec "$@"', "sh", *COMMAND, "embed", "a.txt"]
+    result = subprocess.run(limited, cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == 1
+    assert result.stderr.splitlines()[-1] == "error: a.embeddings.npy: File too large"
+    assert (tmp_path / "a.embeddings.npy").read_text() == "earlier"
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+@posix
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_run_leaves_nothing(tmp_path, number):
+    command = [*COMMAND, "embed", "-", "-o", "b.npy"]
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
+    restore = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
+    with subprocess.Popen(command, cwd=tmp_path, preexec_fn=restore, **pipes) as process:
+        while process.poll() is None and not any(tmp_path.iterdir()):
+            time.sleep(0.02)
+        time.sleep(0.1)
+        process.send_signal(number)
+        assert process.wait(30) == 128 + number
+        assert process.stderr.read() == b""
+    assert not any(tmp_path.iterdir())
+
+
+def test_the_encoder_works_with_nowhere_to_cache_its_kernel():
+    code = (
+        "from numba.core import caching; caching.CacheImpl._locator_classes = []; import sentstat;"
+        "print(sentstat.Encoder.load().encode('text').shape)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "(1, 384)\n"
+
+
+def test_similarity_prints_the_score_and_both_divergences(cli, encoder):
+    a, b = "A dog runs.", "The puppy is running across a wet field."
+    assert json.loads(cli("similarity", a, b, "--json").out) == {
+        "similarity": encoder.similarity_pairwise(a, b)[0],
+        "kl_b_a": encoder.divergence(a, b)[0],
+        "kl_a_b": encoder.divergence(b, a)[0],
+    }
+    assert cli("similarity", a, a).out.startswith("similarity  1.000\n")
+
+
+def test_help_imports_no_numerical_library():
+    imports = subprocess.run(
+        [sys.executable, "-X", "importtime", *COMMAND[1:], "--help"], capture_output=True, text=True
+    )
+    assert "embed" in imports.stdout
+    assert not any(name in imports.stderr for name in ("numba", "numpy", "torch"))
