@@ -1,5 +1,7 @@
 """The entry point. Commands import what they need when they run, so `--help` is quick."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated, NoReturn
 
@@ -30,4 +32,7 @@ def options(
 
 
 def main() -> NoReturn:
+    # Numba's import makes many lasting objects, and scanning them would be a third of a short run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     run(app, "sentstat", sys.argv[1:])

@@ -42,7 +42,7 @@ class Encoder:
         self._slots = build_slots(model.keys)
         factors = np.column_stack([model.scales, model.weights])
         missing = [[0, model.number_weight], [0, model.unknown_weight]]
-        factors = np.vstack([factors, missing], dtype=np.float32)
+        factors = np.vstack([factors, missing]).astype(np.float32)
         folding = model.folding
         self._tables = (
             folding.entries,

@@ -34,7 +34,7 @@ class WordSets:
     def __init__(self, lexicon: Lexicon, recipe: Recipe) -> None:
         self._slots = build_slots(lexicon.keys)
         missing = [lexicon.number_weight, lexicon.unknown_weight]
-        self._weights = np.hstack([lexicon.weights, missing], dtype=np.float32)
+        self._weights = np.append(lexicon.weights, missing).astype(np.float32)
         self._once = recipe.weighted
 
     def __call__(self, sentences: Sequence[str]) -> Ragged:
