@@ -1,0 +1,1 @@
+"""The Neural Statistician's image and point-set experiments, on `sentstat.core`."""

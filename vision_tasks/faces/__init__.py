@@ -1,0 +1,1 @@
+"""Sets of video frames of one face: conditioned samples and new faces."""

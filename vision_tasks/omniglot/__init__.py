@@ -1,0 +1,1 @@
+"""Few-shot classification and generation of handwritten characters."""

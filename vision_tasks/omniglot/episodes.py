@@ -1,0 +1,85 @@
+"""Few-shot accuracy by the poster's rule, argmin KL(q(c|D_i) || q(c|x)), with no fine-tuning."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Generator, Tensor
+
+from sentstat.core import NeuralStatistician, Ragged
+from sentstat.errors import SentstatError
+from sentstat.sets import Statistics, few_shot_divergence
+from vision_tasks.omniglot.drawings import render
+
+TURNS = 4
+_QUERIES = 15
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """The mean over episodes, and half the width of its 95% interval."""
+
+    mean: float
+    margin: float
+
+    @classmethod
+    def over(cls, episodes: Tensor) -> "Accuracy":
+        return cls(float(episodes.mean()), float(1.96 * episodes.std() / len(episodes) ** 0.5))
+
+
+@torch.no_grad()
+def drawing_statistics(model: NeuralStatistician, fields: Tensor, turns: int = TURNS) -> Statistics:
+    """The statistic of each drawing alone, in each of its first quarter turns: (turns, drawings)."""
+    chunks = (render(chunk[:, None]) for chunk in fields.split(128))
+    views = (
+        torch.cat([images.rot90(turn, (-2, -1)) for turn in range(turns)]) for images in chunks
+    )
+    parts = [
+        model.statistics(Ragged.of(images)).reshape(turns, len(images) // turns) for images in views
+    ]
+    return Statistics(
+        torch.cat([part.total for part in parts], 1),
+        torch.cat([part.evidence for part in parts], 1),
+    )
+
+
+def predict(model: NeuralStatistician, classes: Statistics, queries: Statistics) -> Tensor:
+    """Each query's class. The turns' contexts count as one long context, so their KLs add up."""
+    return few_shot_divergence(classes, queries, model.head).sum(0).argmin(-1)
+
+
+@torch.no_grad()
+def few_shot_accuracy(
+    model: NeuralStatistician,
+    drawings: Statistics,
+    labels: Tensor,
+    *,
+    ways: int,
+    shots: int,
+    episodes: int = 1000,
+    seed: int = 0,
+) -> Accuracy:
+    """Each episode draws `ways` distinct classes, `shots` examples of each and up to 15 queries."""
+    members = [(labels == label).nonzero()[:, 0] for label in labels.unique()]
+    fewest = min(map(len, members), default=0)
+    if len(members) < ways or fewest <= shots:
+        raise SentstatError(
+            f"a {ways}-way {shots}-shot episode needs {ways} classes of {shots + 1} drawings or "
+            f"more; there are {len(members)} classes, the smallest of {fewest}"
+        )
+    generator = Generator().manual_seed(seed)
+
+    def pick(options: int, count: int) -> Tensor:
+        return torch.randperm(options, generator=generator)[:count]
+
+    size = min(fewest, shots + _QUERIES)
+    truth = torch.arange(ways).repeat_interleave(size - shots)
+    scores = torch.empty(episodes)
+    for episode in range(episodes):
+        classes = [members[index] for index in pick(len(members), ways).tolist()]
+        drawn = torch.stack([rows[pick(len(rows), size)] for rows in classes])
+        support, queries = (
+            drawings[:, drawn[:, :shots]].union(),
+            drawings[:, drawn[:, shots:].flatten()],
+        )
+        scores[episode] = (predict(model, support, queries) == truth).float().mean()
+    return Accuracy.over(scores)

@@ -1,0 +1,1 @@
+"""Digits as sets of points: conditioned samples and summaries."""

@@ -1,0 +1,3 @@
+from vision_tasks.launch import launch
+
+launch("vision_tasks.spatial_mnist")
