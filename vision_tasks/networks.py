@@ -63,7 +63,7 @@ def paper_stages(*channels: int) -> Layers:
 def _normalised(
     layer: nn.Conv2d | nn.ConvTranspose2d, activation: type[nn.Module]
 ) -> list[nn.Module]:
-    return [layer, nn.BatchNorm2d(layer.out_channels), activation()]
+    return [layer, nn.BatchNorm2d(layer.out_channels), activation(inplace=True)]
 
 
 class _Map(nn.Module):

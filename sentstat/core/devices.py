@@ -1,5 +1,8 @@
 """Where to compute, and at what precision."""
 
+import ctypes
+import platform
+
 import torch
 
 from sentstat.errors import SentstatError
@@ -27,6 +30,15 @@ def bfloat16_is_faster(device: torch.device) -> bool:
         capabilities = torch.cpu.get_capabilities()
         return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
     return False
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from handing a step's activations back to the system, only to fault them in again."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        trim_threshold, mmap_threshold = -1, -3
+        mallopt(trim_threshold, 1 << 30)
+        mallopt(mmap_threshold, 1 << 25)
 
 
 def full_precision(device: torch.device) -> torch.autocast:

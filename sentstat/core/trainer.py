@@ -13,7 +13,7 @@ from torch import Generator, Tensor, nn
 
 from sentstat.core import team
 from sentstat.core.checkpoint import CHECKPOINT, restore_checkpoint, save_checkpoint
-from sentstat.core.devices import bfloat16_is_faster, choose_device
+from sentstat.core.devices import bfloat16_is_faster, choose_device, keep_freed_memory
 from sentstat.core.metrics import MetricsLog
 from sentstat.core.objective import Model, Objective
 from sentstat.core.ragged import Ragged
@@ -75,6 +75,7 @@ def train(
     Under `torchrun` each process takes the next batch in turn, and only the first writes anything.
     """
     where = team.join(choose_device(device))
+    keep_freed_memory()
     model.to(where, memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimizer = _optimizer(model, schedule)
     run = {

@@ -1,4 +1,4 @@
-"""Hooks for SentEval itself: `senteval.engine.SE({..., "similarity": similarity}, batcher, prepare)`."""
+"""The `prepare`, `batcher` and `similarity` hooks that SentEval itself calls."""
 
 from collections.abc import MutableMapping, Sequence
 from typing import Any
