@@ -24,10 +24,10 @@ def evaluate(run: Path, videos: Sequence[Tensor], figures: Path, seed: int = 0) 
     samples = torch.cat(
         [model.sample_conditioned(Ragged.of(part), 5, generator) for part in sets.split(16)]
     )
-    scores = {"bound per image, nats": _bound_per_image(model, sets, generator)}
+    scores = {"bound per image, nats": _bound_per_image(model, sets, seed)}
     if (run / VAE_FOLDER / WEIGHTS_NAME).exists():
         vae = FACES_VAE.load(run / VAE_FOLDER)
-        scores["the same for the vanilla VAE"] = _bound_per_image(vae, sets, generator)
+        scores["the same for the vanilla VAE"] = _bound_per_image(vae, sets, seed)
     candidates = min(_CANDIDATES, len(sets))
     scores[f"sample nearest its own clip of {candidates}"] = own_clip_rate(
         samples[:, 0], sets, candidates, generator
@@ -52,6 +52,7 @@ def own_clip_rate(samples: Tensor, sets: Tensor, candidates: int, generator: Gen
     return float(torch.cat(hits).float().mean())
 
 
-def _bound_per_image(model: Model, sets: Tensor, generator: Generator) -> float:
+def _bound_per_image(model: Model, sets: Tensor, seed: int) -> float:
+    generator = Generator().manual_seed(seed)
     total = sum(model.bound(Ragged.of(part), generator).value.sum() for part in sets.split(16))
     return float(total) / sets.shape[:2].numel()

@@ -1,0 +1,1 @@
+"""Every published figure. Run each from the checkout as `python -m benchmarks.NAME`."""

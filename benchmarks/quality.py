@@ -1,0 +1,70 @@
+"""The quality table: SentEval's tasks for the bundled model, its starting point and its peers."""
+
+from pathlib import Path
+from statistics import fmean
+from typing import Annotated
+
+import typer
+
+from benchmarks.baselines import Embed, glove_baselines, minilm, wordllama
+from benchmarks.common import wikipedia
+from sentstat import Encoder
+from sentstat.arrays import unit_rows
+from sentstat.cli.shell import print_table
+from sentstat.evaluation import Measure
+from sentstat.evaluation.sts import STS_TASKS, Scorer, scorer
+from sentstat.evaluation.suite import evaluate_tasks
+from sentstat.training.lexicon import build_lexicon
+from sentstat.training.pipeline import train_sentence_model
+from sentstat.training.recipe import DEFAULT_VECTORS, Recipe
+from sentstat.training.vectors import load_vectors
+
+_TRANSFER = ("MR", "CR", "SUBJ", "MPQA", "SST-2", "TREC", "MRPC")
+
+
+def cosine(embed: Embed) -> Scorer:
+    return lambda a, b: (unit_rows(embed(a)) * unit_rows(embed(b))).sum(1)
+
+
+def main(
+    vectors: str = DEFAULT_VECTORS,
+    poster: Annotated[Path | None, typer.Option(help="From `train --preset poster`.")] = None,
+    transfer: Annotated[bool, typer.Option(help="Also run the slow transfer tasks.")] = True,
+) -> None:
+    corpus, word_vectors = wikipedia(), load_vectors(vectors)
+    lexicon = build_lexicon(word_vectors, corpus, "en", Recipe())
+    ours = {
+        "sentstat": Encoder.load(),
+        "sentstat before training": Encoder(
+            train_sentence_model(corpus, lexicon, Recipe(), steps=0).model
+        ),
+        **({"the poster's configuration": Encoder.load(poster)} if poster else {}),
+    }
+    others = glove_baselines(word_vectors, corpus) | {"WordLlama": wordllama(), "MiniLM": minilm()}
+    scorers = {
+        f"{name}, {measure}": scorer(encoder, measure)
+        for name, encoder in ours.items()
+        for measure in (Measure.KL, Measure.COSINE)
+    } | {f"{name}, cosine": cosine(embed) for name, embed in others.items()}
+
+    rows = []
+    for name, score in scorers.items():
+        results = evaluate_tasks(score, ours["sentstat"].encode, STS_TASKS)
+        pooled = [result["spearman"]["all"] for result in results.values()]
+        rows.append(_row(name, [*pooled, fmean(pooled), results["STS16"]["pearson"]["mean"]]))
+    print_table("Pooled Spearman x 100", ("", *STS_TASKS, "mean", "STS16 Pearson"), rows)
+    if transfer:
+        rows = []
+        for name, embed in ({name: e.encode for name, e in ours.items()} | others).items():
+            results = evaluate_tasks(cosine(embed), embed, _TRANSFER)
+            accuracies = [result["accuracy"] for result in results.values()]
+            rows.append(_row(name, [*accuracies, fmean(accuracies)]))
+        print_table("Accuracy, %", ("", *_TRANSFER, "mean"), rows)
+
+
+def _row(name: str, fractions: list[float]) -> list[str]:
+    return [name, *(f"{100 * fraction:.1f}" for fraction in fractions)]
+
+
+if __name__ == "__main__":
+    typer.run(main)

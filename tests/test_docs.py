@@ -1,0 +1,36 @@
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def examples(name, cli):
+    Path("notes.txt").write_text("A note.\nAnother note.\n")
+    cli("embed", "notes.txt", "--posteriors", "notes.safetensors")
+    scope = {}
+    for code in re.findall(r"```python\n(.*?)```", (ROOT / name).read_text("utf-8"), re.DOTALL):
+        exec(code, scope)
+    return scope
+
+
+def test_the_encoder_examples_run(cli):
+    assert examples("README.md", cli)["vectors"].shape == (2, 384)
+    assert examples("docs/encoder.md", cli)["saved"].mean.shape == (2, 384)
+
+
+def test_the_core_example_learns_its_sets(cli):
+    means = examples("docs/core.md", cli)["samples"].mean((1, 2))
+    assert means[0] < -0.5 < 0.5 < means[1]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_model_card_is_about_the_bundled_model(encoder):
+    assert encoder.fingerprint in (ROOT / "docs/model-card.md").read_text("utf-8")
