@@ -22,7 +22,8 @@ _CHANGES: dict[str, dict[str, Any]] = {
     "+ information weights, each word once": {"weighted": True},
     "+ stems and identity codes": {"identity": True},
     "+ f(x) near x, mean on a sphere": {"sphere": True},
-    "+ the split-sentence loss (the default)": vars(Recipe()),
+    "+ the split-sentence loss": vars(Recipe(contrast=False)),
+    "+ contrasts (the default)": {"contrast": True},
 }
 
 

@@ -14,12 +14,14 @@ from sentstat.cli.shell import print_table
 from sentstat.evaluation import Measure
 from sentstat.evaluation.sts import STS_TASKS, Scorer, scorer
 from sentstat.evaluation.suite import evaluate_tasks
+from sentstat.training.contrast import learn_contrasts
 from sentstat.training.lexicon import build_lexicon
 from sentstat.training.pipeline import train_sentence_model
 from sentstat.training.recipe import DEFAULT_VECTORS, Recipe
 from sentstat.training.vectors import load_vectors
 
 _TRANSFER = ("MR", "CR", "SUBJ", "MPQA", "SST-2", "TREC", "MRPC")
+_TRANSFER_ENCODERS = ("sentstat", "sentstat before training", "mean GloVe", "WordLlama")
 
 
 def cosine(embed: Embed) -> Scorer:
@@ -33,11 +35,18 @@ def main(
 ) -> None:
     corpus, word_vectors = wikipedia(), load_vectors(vectors)
     lexicon = build_lexicon(word_vectors, corpus, "en", Recipe())
+    stages = {
+        "after the first stage": learn_contrasts(lexicon, corpus.chunks()),
+        "before training": lexicon,
+    }
     ours = {
         "sentstat": Encoder.load(),
-        "sentstat before training": Encoder(
-            train_sentence_model(corpus, lexicon, Recipe(), steps=0).model
-        ),
+        **{
+            f"sentstat {name}": Encoder(
+                train_sentence_model(corpus, words, Recipe(), steps=0).model
+            )
+            for name, words in stages.items()
+        },
         **({"the poster's configuration": Encoder.load(poster)} if poster else {}),
     }
     others = glove_baselines(word_vectors, corpus) | {"WordLlama": wordllama(), "MiniLM": minilm()}
@@ -55,7 +64,9 @@ def main(
     print_table("Pooled Spearman x 100", ("", *STS_TASKS, "mean", "STS16 Pearson"), rows)
     if transfer:
         rows = []
-        for name, embed in ({name: e.encode for name, e in ours.items()} | others).items():
+        embedders = {name: encoder.encode for name, encoder in ours.items()} | others
+        for name in _TRANSFER_ENCODERS:
+            embed = embedders[name]
             results = evaluate_tasks(cosine(embed), embed, _TRANSFER)
             accuracies = [result["accuracy"] for result in results.values()]
             rows.append(_row(name, [*accuracies, fmean(accuracies)]))

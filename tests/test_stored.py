@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import small_run
 import torch
 from linear import batches, statistician
 
@@ -55,6 +56,14 @@ def test_a_version_1_checkpoint_resumes(expected, tmp_path):
     )
     assert steps == [3, 4]
     np.testing.assert_allclose(model.statistic.weight.detach(), expected["resumed"], atol=0.01)
+
+
+def test_a_sentence_run_of_release_0_1_resumes_with_its_own_recipe(tmp_path):
+    stored = STORED / "sentence-checkpoint-1.safetensors"
+    (tmp_path / "checkpoint.safetensors").write_bytes(stored.read_bytes())
+    trained = small_run.run(tmp_path)
+    assert trained.model.provenance["recipe"]["split_weight"] == 0.5
+    assert trained.model.typical_kl == pytest.approx(3.389, rel=0.01)
 
 
 def test_a_version_1_snapshot_opens():

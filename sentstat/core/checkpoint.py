@@ -14,6 +14,7 @@ from sentstat.errors import SentstatError
 from sentstat.files.tensors import Format
 
 CHECKPOINT = Format("checkpoint", version=1)
+CHECKPOINT_NAME = "checkpoint.safetensors"
 
 
 def save_checkpoint(

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import torch
 from torch import Generator, Tensor
+from torch.nn import functional
 
 from sentstat.sets import Statistics
 
@@ -46,15 +47,20 @@ class Ragged:
 
     def sum(self, terms: Tensor) -> Tensor:
         """Each set's weighted sum of `terms`: (elements,) to (sets,)."""
-        return _add_up(terms * self.weights, self.owners, len(self))
+        return self._add_up(terms * self.weights)
 
     def pool(self, features: Tensor, mask: Tensor | None = None) -> Statistics:
         """Pool (elements, d) features, leaving out the elements where `mask` is false."""
         weights = self.weights if mask is None else self.weights * mask
-        return Statistics(
-            _add_up(features * weights[:, None], self.owners, len(self)),
-            _add_up(weights**2, self.owners, len(self)),
+        features = features.to(torch.result_type(features, weights))
+        total = functional.embedding_bag(
+            torch.arange(len(features), device=features.device),
+            features,
+            self.sizes.cumsum(0) - self.sizes,
+            mode="sum",
+            per_sample_weights=weights.to(features.dtype),
         )
+        return Statistics(total, self._add_up(weights**2))
 
     def random_part(self, share: float, generator: Generator) -> Tensor:
         """Mask about `share` of each set: at least one element, and of two or more never all."""
@@ -78,6 +84,5 @@ class Ragged:
         starts = self.sizes.cumsum(0) - self.sizes
         return (self.owners * count + shuffle).argsort() - starts[self.owners]
 
-
-def _add_up(terms: Tensor, owners: Tensor, count: int) -> Tensor:
-    return terms.new_zeros((count, *terms.shape[1:])).index_add(0, owners, terms)
+    def _add_up(self, terms: Tensor) -> Tensor:
+        return terms.new_zeros(len(self)).index_add(0, self.owners, terms)

@@ -12,7 +12,12 @@ import torch
 from torch import Generator, Tensor, nn
 
 from sentstat.core import team
-from sentstat.core.checkpoint import CHECKPOINT, restore_checkpoint, save_checkpoint
+from sentstat.core.checkpoint import (
+    CHECKPOINT,
+    CHECKPOINT_NAME,
+    restore_checkpoint,
+    save_checkpoint,
+)
 from sentstat.core.devices import bfloat16_is_faster, choose_device, keep_freed_memory
 from sentstat.core.metrics import MetricsLog
 from sentstat.core.objective import Model, Objective
@@ -84,7 +89,7 @@ def train(
         "processes": team.size(),
         "identity": identity,
     }
-    checkpoint, leads = folder / "checkpoint.safetensors", team.rank() == 0
+    checkpoint, leads = folder / CHECKPOINT_NAME, team.rank() == 0
     saved: dict[str, Any] = {"step": 0, "seconds": 0.0}
     if found := team.from_leader(leads and checkpoint.exists() and CHECKPOINT.load(checkpoint)):
         arrays, description = found

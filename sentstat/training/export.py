@@ -27,6 +27,7 @@ def export(
     provenance: Mapping[str, Any],
 ) -> SentenceModel:
     """Evaluate f once for each word. `sentences`, in random order, set the scale of similarity."""
+    # A word's row stands in for its key too, which only has to tell words apart.
     rows = torch.arange(len(lexicon.words))[:, None].expand(-1, 2)
     features = torch.cat([network.statistic(network.encoder(part)) for part in rows.split(4096)])
     table, scales = quantize(features.numpy())

@@ -10,7 +10,7 @@ import Stemmer
 import wordfreq
 from numpy.typing import NDArray
 
-from sentstat.arrays import Floats, Keys, unit_rows
+from sentstat.arrays import Floats, Indices, Keys, unit_rows
 from sentstat.errors import SentstatError
 from sentstat.text.folding import build_fold_table
 from sentstat.text.tokenizer import tokenize
@@ -31,9 +31,14 @@ _STEM_SHARE = 2.0
 
 @dataclass(frozen=True, eq=False)
 class Lexicon:
-    """The most frequent words first. `held` marks those whose f(x) stays x."""
+    """The most frequent words first. `held` marks those whose f(x) stays x.
 
+    Words with one stem have one number in `stems`.
+    """
+
+    language: str
     words: list[str]
+    stems: Indices
     keys: Keys
     frequencies: NDArray[np.float64]
     inputs: Floats
@@ -67,10 +72,15 @@ def build_lexicon(vectors: WordVectors, corpus: Corpus, language: str, recipe: R
         inputs = unit_rows(inputs)
     negations = np.isin(words, _NEGATIONS.get(language, ())) & recipe.weighted
     weights[negations] = _NEGATION_WEIGHT
+    names, stems = np.unique(_stems(words, language), return_inverse=True)
     if recipe.identity:
-        inputs = _with_identity(inputs, _stems(words, language), frequencies, negations)
+        centres = stem_vectors(inputs, stems, frequencies)[stems]
+        blended = unit_rows(unit_rows(inputs) + _STEM_SHARE * centres)
+        inputs = _with_codes(blended, names.tolist(), stems, negations)
     return Lexicon(
+        language=language,
         words=words,
+        stems=stems,
         keys=tokenize(words, build_fold_table()).keys,
         frequencies=frequencies,
         inputs=inputs,
@@ -134,23 +144,21 @@ def _stems(words: list[str], language: str) -> list[str]:
         return words
 
 
-def _with_identity(
-    vectors: Floats,
-    stems: list[str],
-    frequencies: NDArray[np.float64],
-    negations: NDArray[np.bool_],
-) -> Floats:
-    """Move each vector toward its stem's, and append the stem's code. Negations share one code."""
-    names, groups = np.unique(stems, return_inverse=True)
-    members = (np.sqrt(frequencies), (groups, np.arange(len(stems))))
-    centres = unit_rows(scipy.sparse.csr_array(members, dtype=np.float32) @ vectors)
-    blended = unit_rows(unit_rows(vectors) + _STEM_SHARE * centres[groups])
+def stem_vectors(vectors: Floats, stems: Indices, frequencies: NDArray[np.float64]) -> Floats:
+    """The direction of each stem's words, in which the frequent ones count for more."""
+    members = (np.sqrt(frequencies), (stems, np.arange(len(stems))))
+    return unit_rows(scipy.sparse.csr_array(members, dtype=np.float32) @ vectors)
 
+
+def _with_codes(
+    vectors: Floats, names: list[str], stems: Indices, negations: NDArray[np.bool_]
+) -> Floats:
+    """Append to each vector the code of its stem's name. Negations share one code."""
     # At least 64 dimensions for the code, and a whole number of the kernel's 64-value strides.
     size = 64 + -vectors.shape[1] % 64
     digests = b"".join(shake_128(name.encode()).digest(size) for name in [*names, ""])
     codes = np.where(np.frombuffer(digests, np.uint8).reshape(-1, size) & 1, 1, -1).astype(np.int8)
     strengths = np.where(negations, _NEGATION_CODE, _CODE_STRENGTH).astype(np.float32) / size**0.5
     return unit_rows(
-        np.hstack([blended, codes[np.where(negations, -1, groups)] * strengths[:, None]])
+        np.hstack([vectors, codes[np.where(negations, -1, stems)] * strengths[:, None]])
     )

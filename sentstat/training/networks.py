@@ -24,7 +24,6 @@ from sentstat.training.recipe import Recipe
 
 # Any faster growth of precision with evidence lets differences in length swamp those in meaning.
 _EXPONENT = 0.05
-_REACH = 0.3
 _FREE_WIDTH = 300
 
 
@@ -65,7 +64,7 @@ class WordVectors(nn.Module):
 
 
 class NearbyFeatures(nn.Module):
-    """f(x) = x + a correction from MLP(x, a), which starts at zero and is never longer than `_REACH`.
+    """f(x) = x + a correction from MLP(x, a), which starts at zero and is never longer than `reach`.
 
     Wikipedia is not the text that users bring, and an unlimited correction fits it at their expense.
     """
@@ -73,45 +72,57 @@ class NearbyFeatures(nn.Module):
     weights: Tensor
     free: Tensor
 
-    def __init__(self, vectors: WordVectors, lexicon: Lexicon) -> None:
+    def __init__(self, vectors: WordVectors, lexicon: Lexicon, recipe: Recipe) -> None:
         super().__init__()
-        size = lexicon.inputs.shape[1]
-        self.vectors = vectors
+        size, width = lexicon.inputs.shape[1], recipe.width
+        self.vectors, self.reach = vectors, recipe.reach
         self.register_buffer("weights", torch.from_numpy(lexicon.weights), persistent=False)
         # The last entries are for unknown words, which have no row to store a correction in.
         free = torch.from_numpy(np.append(~lexicon.held, [False, False]))
         self.register_buffer("free", free, persistent=False)
-        self.inputs, self.weight_input = nn.Linear(size, 512), nn.Linear(1, 512, bias=False)
-        self.outputs = nn.Linear(512, size)
+        self.inputs, self.weight_input = nn.Linear(size, width), nn.Linear(1, width, bias=False)
+        self.outputs = nn.Linear(width, size)
         nn.init.zeros_(self.outputs.weight)
         nn.init.zeros_(self.outputs.bias)
 
     def forward(self, words: Tensor) -> Tensor:
-        rows, inverse = words[:, 0].unique(return_inverse=True)
-        known = rows.clamp(min=0)
-        hidden = self.inputs(8 * self.vectors.table[known])
-        hidden = hidden + self.weight_input(self.weights[known, None] - 1)
-        step = self.outputs(hidden.relu()).float() / 8
-        scale = self.free[rows, None] * (1 + step.square().sum(1, keepdim=True) / _REACH**2).rsqrt()
-        return self.vectors(words) + (step * scale).index_select(0, inverse)
+        distinct, inverse = _distinct(words)
+        rows, vectors = distinct[:, 0], self.vectors(distinct)
+        hidden = self.inputs(8 * vectors) + self.weight_input(self.weights[rows, None] - 1)
+        step = self.outputs(hidden.relu()).float()
+        length = torch.linalg.vector_norm(step, dim=1, keepdim=True) / self.reach
+        scale = self.free[rows, None] * (64 + length.square()).rsqrt()
+        return torch.addcmul(vectors, step, scale).index_select(0, inverse)
 
 
 class FreeFeatures(nn.Module):
-    """f(x) = MLP(x), as in the poster. An unknown word's code, if it counts, passes through as it is."""
+    """f(x) = MLP(x), as in the poster. With `codes`, an unknown word's passes through as it is."""
 
-    def __init__(self, vectors: WordVectors, size: int) -> None:
+    def __init__(self, vectors: WordVectors, size: int, codes: bool) -> None:
         super().__init__()
-        self.vectors = vectors
+        self.vectors, self.codes = vectors, codes
         self.network = nn.Sequential(
             nn.Linear(vectors.table.shape[1], _FREE_WIDTH), mlp(_FREE_WIDTH, size, 1)
         )
 
     def forward(self, words: Tensor) -> Tensor:
-        rows, inverse = words[:, 0].unique(return_inverse=True)
-        features = self.network(self.vectors.table[rows]).index_select(0, inverse)
-        if features.shape[1] != self.vectors.table.shape[1]:
-            return features
-        return torch.where(words[:, :1] < 0, self.vectors(words), features)
+        distinct, inverse = _distinct(words)
+        vectors = self.vectors(distinct)
+        features = self.network(vectors)
+        if self.codes:
+            features = torch.where(distinct[:, :1] < 0, vectors, features)
+        return features.index_select(0, inverse)
+
+
+def _distinct(words: Tensor) -> tuple[Tensor, Tensor]:
+    """Each word once, and where each of `words` is among them.
+
+    The count is rounded up by repeating a word, since oneDNN compiles a product anew for each shape.
+    """
+    keys, inverse = words[:, 1].unique(return_inverse=True)
+    distinct = words[:1].repeat(-(-len(keys) // 128) * 128, 1)
+    distinct[inverse] = words
+    return distinct, inverse
 
 
 class WordLikelihood(GaussianLikelihood):
@@ -141,13 +152,13 @@ def build_network(lexicon: Lexicon, recipe: Recipe) -> NeuralStatistician:
     size = lexicon.inputs.shape[1]
     scaled = Scaled(float(vectors.table[:10_000].std()))
     if recipe.sphere:
-        encoder: nn.Module = NearbyFeatures(vectors, lexicon)
+        encoder: nn.Module = NearbyFeatures(vectors, lexicon, recipe)
         features, width = size, 64
         head = LearnedHead.sphere(size, exponent=_EXPONENT)
         decoder = Conditional(16, size, size, scaled)
     else:
         features, width = size if recipe.identity else _FREE_WIDTH, _FREE_WIDTH
-        encoder = FreeFeatures(vectors, features)
+        encoder = FreeFeatures(vectors, features, recipe.identity)
         head = LearnedHead.dense(features, width, width=width, depth=1)
         decoder = Conditional(16, width, width, nn.Sequential(mlp(width, size, 0), scaled))
     return NeuralStatistician(

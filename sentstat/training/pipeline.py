@@ -6,14 +6,17 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
 
 from torch import Generator
 
 from sentstat.core import NeuralStatistician, Objective, Ragged, Schedule, team, train
+from sentstat.core.checkpoint import CHECKPOINT, CHECKPOINT_NAME
 from sentstat.core.devices import choose_device
 from sentstat.core.trainer import seeded
 from sentstat.data import cache_folder
 from sentstat.text.model import SentenceModel
+from sentstat.training.contrast import learn_contrasts
 from sentstat.training.corpus import Corpus, CorpusSpec, prepare_corpus
 from sentstat.training.export import export
 from sentstat.training.lexicon import Lexicon, build_lexicon
@@ -72,13 +75,15 @@ def train_sentence_model(
 
     The default `folder` is in the cache and named for the data and settings, so the same call resumes.
     """
+    team.join(choose_device(device))
+    recipe, settings = team.from_leader(_recipe_to_resume(recipe, folder))
     batch = min(recipe.batch, len(corpus))
     if steps is None:
         steps = max(_FEWEST_STEPS, -(-len(corpus) // (batch * team.size())))
     provenance = {
         "sentences": len(corpus),
         "frequencies": lexicon.frequency_source,
-        "recipe": asdict(recipe),
+        "recipe": settings,
         "steps": steps,
         "seed": seed,
     }
@@ -87,6 +92,8 @@ def train_sentence_model(
     name = sha256(json.dumps(identity).encode()).hexdigest()[:16]
     folder = folder or cache_folder() / "runs" / name
 
+    if recipe.contrast and steps:
+        lexicon = learn_contrasts(lexicon, corpus.chunks())
     with seeded(seed):
         network = build_network(lexicon, recipe)
     word_sets = WordSets(lexicon, recipe)
@@ -114,3 +121,13 @@ def train_sentence_model(
     )
     sentences = corpus.shuffled(0, _SCALE_SENTENCES, seed)
     return Trained(export(network, lexicon, recipe, sentences, provenance), network, folder)
+
+
+def _recipe_to_resume(recipe: Recipe, folder: Path | None) -> tuple[Recipe, dict[str, Any]]:
+    """The recipe, and its record in a checkpoint. A run that release 0.1 began keeps its own."""
+    if folder is not None and (folder / CHECKPOINT_NAME).is_file():
+        identity = CHECKPOINT.load(folder / CHECKPOINT_NAME)[1]["run"]["identity"] or {}
+        stored = identity.get("recipe", {})
+        if "contrast" not in stored and stored.get("sphere") == recipe.sphere:
+            return Recipe(**stored, contrast=False, reach=0.3, width=512), stored
+    return recipe, asdict(recipe)

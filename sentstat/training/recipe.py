@@ -21,6 +21,8 @@ class Recipe:
     identity: give each stem a code of its own, blend the vectors of words with one stem, and give
         numbers and unknown words a code alone; else unknown words are ignored.
     sphere: keep f(x) near x and the mean on a sphere; else a free network and posterior.
+    contrast: first learn from the corpus which neighbouring words name different things.
+    reach, width: with `sphere`, the most that the MLP may move a word, and its hidden units.
     The next four are those of `sentstat.core.Objective`.
     """
 
@@ -28,9 +30,12 @@ class Recipe:
     weighted: bool = True
     identity: bool = True
     sphere: bool = True
+    contrast: bool = True
+    reach: float = 0.05
+    width: int = 64
     bound_weight: float = 0.02
-    bound_share: float = 0.25
-    split_weight: float = 0.5
+    bound_share: float = 0.125
+    split_weight: float = 0.04
     context_weight: float = 0.1
     vocabulary: int = 100_000
     batch: int = 256
@@ -44,6 +49,7 @@ RECIPES = {
         weighted=False,
         identity=False,
         sphere=False,
+        contrast=False,
         bound_weight=1.0,
         bound_share=1.0,
         split_weight=0.0,
