@@ -7,16 +7,18 @@ from sentstat.errors import SentstatError
 
 if TYPE_CHECKING:
     from sentstat.files.posteriors import load_posteriors
+    from sentstat.files.source import Source
     from sentstat.gaussian import Gaussian
     from sentstat.text.encoder import Encoder
 
-__all__ = ["Encoder", "Gaussian", "SentstatError", "load_posteriors"]
-__version__ = "0.1.0"
+__all__ = ["Encoder", "Gaussian", "SentstatError", "Source", "load_posteriors"]
+__version__ = "0.2.0"
 
 # Imported on first use, so that `sentstat --help` and the vision tasks do not wait for Numba.
 _MODULES = {
     "Encoder": "text.encoder",
     "Gaussian": "gaussian",
+    "Source": "files.source",
     "load_posteriors": "files.posteriors",
 }
 

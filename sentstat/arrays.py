@@ -23,3 +23,9 @@ def namespace(array: Array) -> Any:
 def unit_rows(vectors: Floats) -> Floats:
     """Each row at length 1. Zeros stay zeros."""
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-20)
+
+
+def squared_lengths(vectors: Array) -> Array:
+    """Along the last axis. NumPy needs no temporary array for it."""
+    xp = namespace(vectors)
+    return np.einsum("...d,...d->...", vectors, vectors) if xp is np else xp.square(vectors).sum(-1)

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from sentstat.arrays import Array, namespace
+from sentstat.arrays import Array, namespace, squared_lengths
 from sentstat.gaussian import Gaussian
 from sentstat.sets import Statistics
 
@@ -21,8 +21,7 @@ _TINY = 1e-20
 def sphere(parameters: Parameters, statistics: Statistics) -> Gaussian:
     """The mean is the pooled sum at a fixed `radius`, so only its direction counts."""
     total = statistics.total
-    squared_length = namespace(total).einsum("...d,...d->...", total, total)
-    scale = parameters["radius"] / (squared_length + _TINY) ** 0.5
+    scale = parameters["radius"] / (squared_lengths(total) + _TINY) ** 0.5
     return Gaussian(total * scale[..., None], _variance(parameters, statistics))
 
 
@@ -70,21 +69,23 @@ class StoredHead:
     def arrays(self) -> dict[str, Array]:
         return {f"head/{key}": value for key, value in self.parameters.items()}
 
-    def output_size(self, size: int) -> int:
-        """The dimensions of c, for a statistic of `size` dimensions."""
-        return self._probe(size).mean.shape[1]
+    @property
+    def keeps_direction(self) -> bool:
+        """Whether the mean is a multiple of the pooled sum."""
+        return HEADS[self.name] is not dense
 
     def accepts(self, size: int) -> bool:
         """Whether a statistic of `size` dimensions gives a proper float32 Gaussian."""
         try:
             with np.errstate(all="ignore"):
-                q = self._probe(size)
+                q = self.probe(size)
                 both = np.stack([q.mean, np.log(q.variance)])
         except (KeyError, ValueError):
             return False
         return both.shape[:-1] == (2, 2) and both.dtype == np.float32 and np.isfinite(both).all()
 
-    def _probe(self, size: int) -> Gaussian:
+    def probe(self, size: int) -> Gaussian:
+        """Two posteriors from statistics of `size` dimensions, which show the form of all."""
         return self(Statistics(np.ones((2, size), np.float32), np.ones(2, np.float32)))
 
 

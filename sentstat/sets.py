@@ -8,6 +8,8 @@ from sentstat.arrays import Array, namespace
 from sentstat.errors import SentstatError
 from sentstat.gaussian import Gaussian, kl, kl_matrix
 
+_BLOCK = 256  # Candidates that are scored at a time, so that they stay in a core's cache.
+
 
 @dataclass(frozen=True, eq=False)
 class Statistics:
@@ -56,25 +58,33 @@ def summary_divergence(whole: Statistics, summary: Statistics, head: Head) -> Ar
     return kl(head(whole), head(summary))
 
 
-def summarize(elements: Statistics, size: int, head: Head, *, sweeps: int = 4) -> Array:
+def summarize(
+    elements: Statistics, size: int, head: Head, *, whole: Statistics | None = None, sweeps: int = 4
+) -> Array:
     """Choose `size` elements of each set with a small `summary_divergence`.
 
-    `elements` holds the statistics of single elements, (sets, n). The first sweep is greedy forward
-    selection; each later one offers every place to the best element outside the summary.
-    Returns indices, (sets, size).
+    `elements` holds the statistics of single elements, (sets, n); `whole`, (sets,), is by default their
+    union. The first sweep is greedy forward selection; each later one offers every place to the best
+    element outside the summary. Returns indices, (sets, size).
     """
     sets, count = elements.evidence.shape
     if not 1 <= size <= count:
         raise SentstatError(f"cannot summarize {count} elements by {size}")
     xp = namespace(elements.total)
-    whole = elements.union()[:, None]
+    whole = (elements.union() if whole is None else whole)[:, None]
     rows = xp.arange(sets)[:, None]
     chosen = xp.zeros_like(elements.evidence[:, :size], dtype=xp.int64)
+    blocks = [elements[:, start : start + _BLOCK] for start in range(0, count, _BLOCK)]
     for sweep in range(sweeps):
+        before = chosen + 0
         for place in range(size):
             others = chosen[:, [i for i in range(size if sweep else place) if i != place]]
-            candidates = elements[rows, others].union()[:, None] + elements
-            divergence = summary_divergence(whole, candidates, head)
+            rest = elements[rows, others].union()[:, None]
+            divergence = xp.concatenate(
+                [summary_divergence(whole, rest + block, head) for block in blocks], axis=-1
+            )
             divergence[rows, others] = xp.inf
             chosen[:, place] = divergence.argmin(-1)
+        if sweep and (chosen == before).all():
+            break
     return chosen

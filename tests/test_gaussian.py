@@ -26,6 +26,19 @@ def test_kl_agrees_with_torch_distributions(convert):
     np.testing.assert_array_equal(kl(q, q), 0)
 
 
+@pytest.mark.parametrize("convert", [np.asarray, torch.from_numpy])
+def test_one_variance_for_all_dimensions_gives_the_same_kl(convert):
+    full = [gaussians(5, seed, convert) for seed in (0, 1)]
+    xp = np if convert is np.asarray else torch
+    q, p = (Gaussian(g.mean, xp.broadcast_to(g.variance[:, :1], (5, 7))) for g in full)
+    assert q.is_isotropic
+    assert not full[0].is_isotropic
+    for other in (p, full[1]):
+        expected = reference(*(Gaussian(g.mean, g.variance + 0) for g in (q[:, None], other[None])))
+        np.testing.assert_allclose(kl_matrix(q, other), expected)
+        np.testing.assert_allclose(kl(q, other), expected.diagonal())
+
+
 def test_extreme_network_outputs_give_a_finite_kl():
     q = Gaussian.from_outputs(torch.tensor([[0.0, 1e4], [0.0, -1e4]]))
     assert kl_matrix(q, q).isfinite().all()

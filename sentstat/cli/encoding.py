@@ -1,12 +1,21 @@
 """Commands that encode text."""
 
 import json
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sentstat.cli.shell import JsonOption, tell
+from sentstat.cli.reading import (
+    ColumnOption,
+    EncodingOption,
+    FileArgument,
+    FormatOption,
+    HeaderOption,
+)
+from sentstat.cli.shell import JsonOption, print_table, tell
+from sentstat.files.source import Source
 
 if TYPE_CHECKING:
     from sentstat.text.encoder import Encoder
@@ -14,43 +23,57 @@ if TYPE_CHECKING:
 ModelOption = Annotated[
     Path | None, typer.Option(help="A model from `sentstat train`. Default: the bundled one.")
 ]
-EncodingOption = Annotated[
-    str, typer.Option(help="The encoding of text files that have no byte order mark.")
-]
 
 
 def load_encoder(model: Path | None) -> "Encoder":
     from sentstat.text.encoder import Encoder
     from sentstat.text.native import on_compile
 
-    on_compile(lambda: tell("Compiling the encoder for this CPU; later runs start at once."))
+    on_compile(
+        lambda: tell("Compiling for this CPU, which takes a few seconds; later runs start at once.")
+    )
     return Encoder.load(model)
 
 
+def check_model_is_spared(model: Path | None, *outputs: Path | None) -> None:
+    from sentstat.files.atomic import check_output
+
+    for output in filter(None, outputs):
+        check_output(output, filter(None, [model]))
+
+
 def embed(
-    file: Annotated[Path, typer.Argument(help="Text, one a line; - for standard input.")],
+    file: FileArgument,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", help="Default: FILE's stem + .embeddings.npy, beside it."),
+        typer.Option(
+            "--output",
+            "-o",
+            help="A .npy file, or .parquet or .jsonl with FILE's columns. Default: FILE's stem + "
+            ".embeddings.npy, beside it.",
+        ),
     ] = None,
+    dtype: Annotated[str, typer.Option(help="float32, float16, or int8 (times 127).")] = "float32",
     posteriors: Annotated[
         Path | None, typer.Option(help="Also save the posteriors, to this .safetensors file.")
     ] = None,
+    column: ColumnOption = None,
     encoding: EncodingOption = "utf-8",
+    format: FormatOption = None,
+    header: HeaderOption = True,
     model: ModelOption = None,
 ) -> None:
-    """Write a unit vector for each line of FILE to a .npy file."""
-    from sentstat.files.atomic import check_output
+    """Write a unit vector for each row of FILE."""
     from sentstat.tools.embed import embed_file
 
-    for target in filter(None, (output, posteriors)):
-        check_output(target, filter(None, [model]))
-    encoder = load_encoder(model)
-    done = embed_file(encoder, file, output, posteriors=posteriors, encoding=encoding)
+    check_model_is_spared(model, output, posteriors)
+    encoder, source = load_encoder(model), Source(file, column, encoding, format, header)
+    done = embed_file(encoder, source, output, posteriors=posteriors, dtype=dtype)
+    of = "" if done.column is None else f" of column {done.column!r}"
     also = f" and posteriors to {posteriors}" if posteriors else ""
     zeros = f"; rows of zeros for lines with no words: {done.wordless:,}" if done.wordless else ""
     print(
-        f"Wrote {done.rows:,} x {encoder.dimensions} embeddings to {done.output}{also} "
+        f"Wrote {done.rows:,} x {encoder.dimensions} embeddings{of} to {done.output}{also} "
         f"(model {encoder.fingerprint}){zeros}"
     )
 
@@ -65,3 +88,41 @@ def similarity(a: str, b: str, as_json: JsonOption = False, model: ModelOption =
     else:
         print(f"similarity  {score:.3f}")
         print(f"KL(B || A)  {forward:.1f} nats\nKL(A || B)  {backward:.1f} nats")
+
+
+def explain(
+    a: str,
+    b: Annotated[str | None, typer.Argument(help="A text to compare A with.")] = None,
+    as_json: JsonOption = False,
+    model: ModelOption = None,
+) -> None:
+    """Show a text's words and their weights, or which words bring two texts together."""
+    from sentstat.tools import explain as tool
+
+    encoder = load_encoder(model)
+    if b is None:
+        words = tool.explain(encoder, a)
+        if as_json:
+            keys = ("word", "weight", "known")
+            print(json.dumps({"words": [{key: getattr(w, key) for key in keys} for w in words]}))
+        else:
+            rows = [(w.word, f"{w.weight:.2f}", "" if w.known else "unknown") for w in words]
+            print_table(f"Words that count: {len(words)}", ("word", "weight", ""), rows)
+        return
+    pair = tool.explain_pair(encoder, a, b)
+    if as_json:
+        print(json.dumps(asdict(pair)))
+        return
+    for name, side in (("A", pair.a), ("B", pair.b)):
+        terms = [
+            (
+                w.word,
+                f"{w.weight:.2f}",
+                f"{w.term:+.3f}",
+                w.partner or "",
+                "" if w.known else "unknown",
+            )
+            for w in sorted(side, key=lambda word: -(word.term or 0))
+        ]
+        print_table(name, ("word", "weight", "term", "nearest", ""), terms)
+    print(f"remainder   {pair.remainder:+.3f}\nsimilarity  {pair.score:+.3f}")

@@ -8,13 +8,19 @@ from typing import Annotated, NoReturn
 import typer
 
 from sentstat import __version__
-from sentstat.cli import encoding, evaluating, training
+from sentstat.cli import encoding, evaluating, tools, training
 from sentstat.cli.shell import application, run
 
 app = application("Sentence embeddings from a Neural Statistician.")
 for command in (
     encoding.embed,
     encoding.similarity,
+    encoding.explain,
+    tools.search,
+    tools.dedupe,
+    tools.classify,
+    tools.summarize,
+    tools.plot,
     evaluating.sts2016,
     evaluating.senteval,
     training.train,

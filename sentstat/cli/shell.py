@@ -1,5 +1,9 @@
 """What every command line shares: common options, tables, and failing in one line."""
 
+import errno
+import io
+import os
+import re
 import signal
 import sys
 from collections.abc import Iterable, Sequence
@@ -22,6 +26,8 @@ DeviceOption = Annotated[
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 SeedOption = Annotated[int, typer.Option(min=0, max=2**31, help="Seeds everything random.")]
 
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
+
 
 def application(description: str) -> typer.Typer:
     return typer.Typer(
@@ -36,12 +42,22 @@ def application(description: str) -> typer.Typer:
 def run(app: typer.Typer, name: str, arguments: Sequence[str] | None = None) -> NoReturn:
     """Run a command line and exit. A fault that the user can mend prints one line."""
     # As an exception, a polite kill unwinds and removes partial outputs.
-    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    for kill in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        if signal.getsignal(kill) is not signal.SIG_IGN:  # As under nohup.
+            signal.signal(kill, lambda number, frame: sys.exit(128 + number))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status = app(arguments, prog_name=name, standalone_mode=False)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        _discard_output()
+        sys.exit(1)
     except SentstatError as error:
         _fail(str(error))
     except OSError as error:
+        if error.errno == errno.ENOSPC and not error.filename:
+            _discard_output()
         _fail(": ".join(str(part) for part in (error.filename, error.strerror or error) if part))
     except MemoryError:
         _fail("out of memory")
@@ -65,6 +81,16 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]
         print("  ".join(["", name.ljust(widths[0]), *aligned]).rstrip())
 
 
+def one_line(text: str) -> str:
+    """A user's text for a terminal, which would obey the control characters in it."""
+    return _CONTROLS.sub(" ", text)
+
+
+def _discard_output() -> None:
+    """Or Python would try to write what is left as it exits, and complain."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def _fail(message: str, status: int = 1) -> NoReturn:
-    tell("error: " + " ".join(message.split()))
+    tell("error: " + " ".join(one_line(message).split()))
     sys.exit(status)

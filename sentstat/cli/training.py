@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from sentstat.cli.encoding import EncodingOption
+from sentstat.cli.reading import EncodingOption
 from sentstat.cli.shell import DeviceOption, SeedOption, tell
 from sentstat.errors import needs_extra
 from sentstat.training.recipe import DEFAULT_VECTORS, RECIPES, WIKIPEDIA, Preset

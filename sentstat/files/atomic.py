@@ -31,6 +31,12 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
+def check_suffix(path: Path, *suffixes: str) -> None:
+    """Refuse an output whose name promises another format."""
+    if not path.name.lower().endswith(suffixes):
+        raise SentstatError(f"cannot write {path}: its name must end in {' or '.join(suffixes)}")
+
+
 def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
     """Refuse, before any work is done, an output that cannot be written or is also an input."""
     folder = path.resolve().parent

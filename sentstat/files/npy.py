@@ -6,23 +6,27 @@ from pathlib import Path
 
 import numpy as np
 
-from sentstat.arrays import Floats
+from sentstat.arrays import Array
 from sentstat.files.atomic import atomic_write
 
 
 @contextmanager
-def appending_npy(path: Path, columns: int) -> Iterator[Callable[[Floats], object]]:
-    """Yield a function that appends float32 rows. The file appears when the block succeeds."""
+def appending_npy(path: Path, columns: int, dtype: str) -> Iterator[Callable[[Array], object]]:
+    """Yield a function that appends rows. The file appears when the block succeeds."""
     with atomic_write(path) as file:
 
         def write_header(rows: int) -> None:
             # NumPy pads a header so that its length does not depend on the number of rows.
-            header = {"descr": "<f4", "fortran_order": False, "shape": (rows, columns)}
+            header = {
+                "descr": np.dtype(dtype).str,
+                "fortran_order": False,
+                "shape": (rows, columns),
+            }
             np.lib.format.write_array_header_1_0(file, header)
 
         write_header(0)
         start = file.tell()
         yield lambda rows: file.write(rows.data)
-        count = (file.tell() - start) // (4 * columns)
+        count = (file.tell() - start) // (np.dtype(dtype).itemsize * columns)
         file.seek(0)
         write_header(count)

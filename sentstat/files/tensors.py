@@ -43,8 +43,12 @@ class Format:
         arrays: Mapping[str, NDArray[Any]],
         description: Mapping[str, Any],
         record_size: int,
+        notes: Mapping[str, int],
     ) -> Iterator[Callable[[bytes], None]]:
-        """`save`, with a further uint8 array `records` that grows by calls to the yielded function."""
+        """`save`, with a further uint8 array `records` that grows by calls to the yielded function.
+
+        `notes` are read when the block ends. They load as part of the description.
+        """
         content = safetensors.numpy.save(
             {name: np.asarray(a, order="C") for name, a in arrays.items()}
         )
@@ -65,7 +69,7 @@ class Format:
             end = file.tell() - 8 - room
             shape = [(end - len(data)) // record_size, record_size]
             header[_RECORDS] = {"dtype": "U8", "shape": shape, "data_offsets": [len(data), end]}
-            header["__metadata__"] = self._metadata(description, checksum)
+            header["__metadata__"] = self._metadata(description, checksum, notes=notes)
             file.seek(8)
             file.write(json.dumps(header).encode().ljust(room))
 
@@ -79,6 +83,7 @@ class Format:
                 header = json.loads(file.metadata()["sentstat"])
                 arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
             kind, description = header["kind"], header["description"]
+            noted = header.get("notes", {}) | description
             newer = header["version"] > self.version
             intact = header["checksum"] == _checksum(arrays, description)
         except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
@@ -89,10 +94,12 @@ class Format:
             raise SentstatError(f"{path} has a newer format than this release; upgrade sentstat")
         if not intact:
             raise damaged
-        return arrays, description
+        return arrays, noted
 
-    def _metadata(self, description: Mapping[str, Any], checksum: int) -> dict[str, str]:
-        header = {"kind": self.kind, "version": self.version, "checksum": checksum}
+    def _metadata(
+        self, description: Mapping[str, Any], checksum: int, **more: Any
+    ) -> dict[str, str]:
+        header = {"kind": self.kind, "version": self.version, "checksum": checksum, **more}
         return {"sentstat": json.dumps(header | {"description": description})}
 
 

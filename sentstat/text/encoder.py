@@ -10,7 +10,7 @@ import numpy as np
 
 from sentstat.arrays import Floats, unit_rows
 from sentstat.errors import SentstatError
-from sentstat.gaussian import Gaussian, kl, kl_matrix
+from sentstat.gaussian import Gaussian, coefficients, kl, moments
 from sentstat.parallel import map_blocks
 from sentstat.sets import Statistics
 from sentstat.text.model import SentenceModel, bundled_model
@@ -53,8 +53,9 @@ class Encoder:
             model.once,
         )
         self._size = model.size
-        self._mean_is_direction = model.head.name != "dense"
-        self.dimensions: int = model.head.output_size(model.size)
+        self._mean_is_direction = model.head.keeps_direction
+        self._probe = model.head.probe(model.size)
+        self.dimensions: int = self._probe.mean.shape[1]
         """The length of an embedding."""
 
     @classmethod
@@ -74,24 +75,28 @@ class Encoder:
     def encode(self, texts: Texts) -> Floats:
         """Posterior means at unit length, (n, d). A text with no words gets zeros."""
         if self._mean_is_direction:
-            return self._pool(_as_list(texts), unit=True)[0]
+            return self._pool(as_list(texts), unit=True)[0]
         return unit_rows(self.posterior(texts).mean)
 
     def statistics(self, texts: Texts) -> Statistics:
         """Each text's pooled statistic. Those of several texts add up to that of their group."""
-        return Statistics(*self._pool(_as_list(texts), unit=False))
+        return Statistics(*self._pool(as_list(texts), unit=False))
 
     def posterior(self, texts: Texts) -> Gaussian:
-        """q(c|text), with mean and variance each (n, d). A text with no words gets the prior."""
-        items = _as_list(texts)
-        mean, variance = (np.empty((len(items), self.dimensions), np.float32) for _ in range(2))
+        """q(c|text), with mean and variance each (n, d). A text with no words gets the prior.
+
+        The variance is read-only: where a text has one for all dimensions, it is stored once.
+        """
+        items = as_list(texts)
+        width = 1 if self._probe.is_isotropic else self.dimensions
+        mean, variance = (np.empty((len(items), n), np.float32) for n in (self.dimensions, width))
 
         def work(block: slice) -> None:
             q = self._posterior_of(items, block)
-            mean[block], variance[block] = q.mean, q.variance
+            mean[block], variance[block] = q.mean, q.variance[:, :width]
 
         self._in_blocks(work, items)
-        return Gaussian(mean, variance)
+        return Gaussian(mean, np.broadcast_to(variance, mean.shape))
 
     def divergence(self, a: Comparable, b: Comparable) -> Floats:
         """KL(q(c|b_i) || q(c|a_i)) in nats, (n,): the poster's measure."""
@@ -110,20 +115,26 @@ class Encoder:
 
     def similarity(self, a: Comparable, b: Comparable) -> Floats:
         """The similarity of every a_i to every b_j, (n, m)."""
-        p, q = (
-            side if isinstance(side, Gaussian) else self.posterior(side)
-            for side in (self._checked(a), self._checked(b))
+        sides = self._checked(a), self._checked(b)
+        isotropic = all(
+            (side if isinstance(side, Gaussian) else self._probe).is_isotropic for side in sides
         )
-        scores = kl_matrix(q, p).T
-        scores *= -1 / self.model.typical_kl
-        scores += 1
-        np.minimum(scores, 1, out=scores)  # Rounding can take a KL just under 0.
-        scores[is_prior(p)] = scores[:, is_prior(q)] = 0
-        return scores
+        queries = self._vectors(sides[0], self._as_queries, isotropic)
+        scores = queries @ self._vectors(sides[1], moments, isotropic).T
+        return np.minimum(scores, 1, out=scores)  # Rounding can take a KL just under 0.
 
-    def tokenize(self, texts: Texts) -> Tokens:
-        """The words that count in each text, and their rows in the model."""
-        return tokenize(_as_list(texts), self.model.folding, self._slots, once=self.model.once)
+    def query_vectors(self, texts: Comparable) -> Floats:
+        """For a vector store: the inner product with `document_vectors` is `similarity`."""
+        return self._vectors(self._checked(texts), self._as_queries, self._probe.is_isotropic)
+
+    def document_vectors(self, texts: Comparable) -> Floats:
+        """The other side of `query_vectors`. A text with no words gets zeros from both."""
+        return self._vectors(self._checked(texts), moments, self._probe.is_isotropic)
+
+    def tokenize(self, texts: Texts, *, repeats: bool = False) -> Tokens:
+        """The words that count in each text, or with `repeats` all, and their rows in the model."""
+        once = self.model.once and not repeats
+        return tokenize(as_list(texts), self.model.folding, self._slots, once=once)
 
     def __reduce__(self) -> Any:
         return partial(Encoder, threads=self.threads), (self.model,)
@@ -151,6 +162,25 @@ class Encoder:
         pool(join(side[block], block.start), *self._tables, False, totals, evidence)
         return self.model.head(Statistics(totals, evidence))
 
+    def _as_queries(self, p: Gaussian, isotropic: bool) -> Floats:
+        vectors = coefficients(p, isotropic) * np.float32(-1 / self.model.typical_kl)
+        vectors[:, -1] += 1
+        return vectors
+
+    def _vectors(
+        self, side: list[str] | Gaussian, form: Callable[[Gaussian, bool], Floats], isotropic: bool
+    ) -> Floats:
+        width = self.dimensions + 3 if isotropic else 2 * self.dimensions + 2
+        vectors = np.empty((len(side), width), np.float32)
+
+        def work(block: slice) -> None:
+            q = self._posterior_of(side, block)
+            vectors[block] = form(q, isotropic)
+            vectors[block][is_prior(q)] = 0
+
+        self._in_blocks(work, side)
+        return vectors
+
     def _pairwise(
         self, a: Comparable, b: Comparable, measure: Callable[[Gaussian, Gaussian], Floats]
     ) -> Floats:
@@ -167,7 +197,7 @@ class Encoder:
 
     def _checked(self, side: Comparable) -> list[str] | Gaussian:
         if not isinstance(side, Gaussian):
-            return _as_list(side)
+            return as_list(side)
         if side.mean.shape[-1] != self.dimensions:
             raise SentstatError(
                 f"these posteriors have {side.mean.shape[-1]} dimensions and this model's have "
@@ -196,7 +226,8 @@ def is_prior(posteriors: Gaussian) -> Any:
     return suspects
 
 
-def _as_list(texts: Texts) -> list[str]:
+def as_list(texts: Texts) -> list[str]:
+    """The texts in a list. Its items are not checked."""
     if type(texts) is list:
         return texts
     if isinstance(texts, str):

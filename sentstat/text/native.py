@@ -132,6 +132,16 @@ def lowest_bit(typing_context: Any, bits: Any) -> Any:
 
 
 @intrinsic
+def bit_count(typing_context: Any, bits: Any) -> Any:
+    """The number of set bits in a uint64."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return types.int64(types.uint64), generate
+
+
+@intrinsic
 def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
     """Ask for the cache line that holds item `index` of the flattened array."""
 

@@ -40,6 +40,11 @@ class Tokens:
         words = [str(buffer[start:end], "utf-8") for start, end in self._spans.tolist()]
         return [words[start:end] for start, end in pairwise(self.offsets.tolist())]
 
+    def set_keys(self, counted: Any = True) -> Keys:
+        """One key for each text, from its `counted` words in any order."""
+        running = np.concatenate([np.zeros(1, np.uint64), np.cumsum(self.keys * counted)])
+        return np.diff(running[self.offsets])
+
 
 def tokenize(
     texts: Sequence[str], table: FoldTable, slots: Keys | None = None, *, once: bool = False

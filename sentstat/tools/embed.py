@@ -1,91 +1,98 @@
-"""A text file to embeddings, a row for each line, in constant memory."""
+"""A file to embeddings, a row for each of its rows, in constant memory."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
+from sentstat.arrays import Array, Floats
 from sentstat.errors import SentstatError
-from sentstat.files.atomic import check_output
-from sentstat.files.lines import STANDARD_INPUT, display_name, read_lines, uncompressed_name
+from sentstat.files.atomic import check_output, check_suffix
 from sentstat.files.npy import appending_npy
 from sentstat.files.posteriors import appending_posteriors
+from sentstat.files.reader import File, as_source, default_output, open_table
+from sentstat.files.source import Kind
+from sentstat.files.table import Batch, Table
 from sentstat.text.encoder import Encoder
 
-_BATCH = 8192
-_TABLES = {".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet", ".xlsx"}
+DTYPES = ("float32", "float16", "int8")
 
 
 @dataclass(frozen=True)
 class Embedded:
-    """What was written where. `wordless` counts the lines with no words, whose rows are zeros."""
+    """What was written where. `wordless` counts the rows with no words, whose vectors are zeros.
+
+    `column` is the one that was read, if the input is a table.
+    """
 
     output: Path
     rows: int
     wordless: int
+    column: str | None
 
 
 def embed_file(
     encoder: Encoder,
-    source: Path | str,
+    source: File,
     output: Path | str | None = None,
     *,
     posteriors: Path | str | None = None,
-    encoding: str = "utf-8",
+    encoding: str | None = None,
+    dtype: str = "float32",
 ) -> Embedded:
-    """Write `encoder.encode` of each line to a `.npy` file and, if asked, the `posteriors`.
+    """Write `encoder.encode` of each row and, if asked, the `posteriors`.
 
-    `source` is `-` for standard input. The default output is its stem + `.embeddings.npy`, beside it.
+    `output` is `.npy`, or else `.parquet` or `.jsonl` with the input's columns and `embedding`. By
+    default it is the source's stem + `.embeddings.npy`, beside it. int8 holds 127 times each value.
     """
-    source = Path(source)
-    if uncompressed_name(source).suffix.lower() in _TABLES:
-        raise SentstatError(
-            f"{source} is a table; save its text column as plain text, a text a line"
-        )
-    if source != STANDARD_INPUT and (source.is_dir() or not source.exists()):
-        raise SentstatError(f"there is no file {source}")
-    output = _output_for(source, output)
-    check_output(output, [source])
+    source = replace(as_source(source), encoding=encoding) if encoding else as_source(source)
+    if dtype not in DTYPES:
+        raise SentstatError(f"there is no dtype {dtype!r}; use {', '.join(DTYPES)}")
+    path = Path(source.path)
+    output = default_output(path, ".embeddings.npy") if output is None else Path(output)
+    check_suffix(output, ".npy", ".parquet", ".jsonl", ".jsonl.gz")
+    check_output(output, [path])
+    if posteriors is not None:
+        check_suffix(Path(posteriors), ".safetensors")
+        check_output(Path(posteriors), [path])
     rows = wordless = 0
     with ExitStack() as stack:
-        if posteriors is not None:
-            _check_suffix(Path(posteriors), ".safetensors")
-            check_output(Path(posteriors), [source])
-        append = stack.enter_context(appending_npy(output, encoder.dimensions))
+        typed = Kind.named_by(output) is Kind.PARQUET
+        table = stack.enter_context(open_table(source, label="Embedding", typed=typed))
+        append = stack.enter_context(_appending(output, table, encoder, dtype))
         keep = posteriors and stack.enter_context(appending_posteriors(Path(posteriors), encoder))
         # One batch is written while the next is encoded.
         writer, writing = stack.enter_context(ThreadPoolExecutor(1)), None
-        for batch in _batches(source, encoding):
-            vectors = encoder.encode(batch)
+        for batch in table:
+            texts = table.texts(batch)
+            vectors = encoder.encode(texts)
             if writing:
                 writing.result()
-            writing = writer.submit(append, vectors)
+            writing = writer.submit(append, batch, vectors)
             if keep:
-                keep(encoder.statistics(batch))
+                keep(texts, encoder.statistics(texts))
             rows += len(batch)
             wordless += int((~vectors[vectors[:, 0] == 0].any(1)).sum())
-        if writing is None:
-            raise SentstatError(f"{display_name(source)} is empty")
-        writing.result()
-    return Embedded(output, rows, wordless)
+        if writing:
+            writing.result()
+    return Embedded(output, rows, wordless, None if table.kind is Kind.TEXT else table.column)
 
 
-def _output_for(source: Path, output: Path | str | None) -> Path:
-    if output is not None:
-        return _check_suffix(Path(output), ".npy")
-    if source == STANDARD_INPUT or not source.is_file():
-        raise SentstatError(f"name an output for {display_name(source)}, as in -o vectors.npy")
-    return uncompressed_name(source).with_suffix(".embeddings.npy")
+@contextmanager
+def _appending(
+    path: Path, table: Table, encoder: Encoder, dtype: str
+) -> Iterator[Callable[[Batch, Floats], object]]:
+    def stored(vectors: Floats) -> Array:
+        return (np.rint(127 * vectors) if dtype == "int8" else vectors).astype(dtype, copy=False)
 
+    if Kind.named_by(path) is Kind.TEXT:
+        with appending_npy(path, encoder.dimensions, dtype) as append:
+            yield lambda batch, vectors: append(stored(vectors))
+    else:
+        from sentstat.files.writer import appending_rows
 
-def _check_suffix(path: Path, suffix: str) -> Path:
-    if path.suffix.lower() != suffix:
-        raise SentstatError(f"cannot write {path}: its name must end in {suffix}")
-    return path
-
-
-def _batches(source: Path, encoding: str) -> Iterator[list[str]]:
-    for lines in read_lines(source, encoding, label="Embedding"):
-        for start in range(0, len(lines), _BATCH):
-            yield lines[start : start + _BATCH]
+        with appending_rows(path, table, encoder.fingerprint) as append_rows:
+            yield lambda batch, vectors: append_rows(batch, {"embedding": stored(vectors)})

@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from sentstat.arrays import Indices, Keys
+from sentstat.arrays import Indices
 from sentstat.data import cache_folder
 from sentstat.errors import SentstatError
 from sentstat.files.atomic import atomic_write
 from sentstat.progress import progress_bar
 from sentstat.text.folding import build_fold_table
-from sentstat.text.tokenizer import Tokens, tokenize
+from sentstat.text.tokenizer import tokenize
 from sentstat.training.documents import expand, paragraphs
 
 FEWEST_WORDS, MOST_WORDS = 4, 200
@@ -85,8 +85,9 @@ class Corpus:
 
     def chunks(self) -> Iterator[list[str]]:
         """All the sentences, in order."""
-        for start in range(0, size := len(self), _CHUNK):
-            yield self.read(range(start, min(start + _CHUNK, size)))
+        with (self.folder / "sentences.txt").open(encoding="utf-8", newline="\n") as text:
+            while lines := list(islice(text, _CHUNK)):
+                yield [line[:-1] for line in lines]
 
 
 def prepare_corpus(spec: CorpusSpec) -> Corpus:
@@ -143,16 +144,10 @@ def _usable(sentences: Iterator[str], spec: CorpusSpec) -> Iterator[str]:
     banned: set[int] = set()
     for file in spec.excluded_files():
         fields = file.read_text("utf-8", "replace").replace("\t", "\n").split("\n")
-        banned.update(_set_keys(tokenize(fields, table, once=True)).tolist())
+        banned.update(tokenize(fields, table, once=True).set_keys().tolist())
     while chunk := list(islice(sentences, _CHUNK)):
         tokens = tokenize(chunk, table, once=True)
         counts: Indices = np.diff(tokens.offsets)
-        for sentence, count, key in zip(chunk, counts, _set_keys(tokens).tolist(), strict=True):
+        for sentence, count, key in zip(chunk, counts, tokens.set_keys().tolist(), strict=True):
             if FEWEST_WORDS <= count <= MOST_WORDS and key not in banned:
                 yield sentence
-
-
-def _set_keys(tokens: Tokens) -> Keys:
-    """One key for each text's set of words."""
-    running = np.concatenate([np.zeros(1, np.uint64), np.cumsum(tokens.keys)])
-    return np.diff(running[tokens.offsets])

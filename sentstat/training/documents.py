@@ -2,18 +2,16 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from sentstat.errors import SentstatError
-from sentstat.files.lines import read_lines, uncompressed_name
+from sentstat.files.columns import find_column
+from sentstat.files.lines import uncompressed_name
+from sentstat.files.reader import read_texts
+from sentstat.files.source import Kind, Source
+from sentstat.files.table import NoRowsError
 
-_BUILDERS = {
-    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "json"),
-    **dict.fromkeys((".csv", ".tsv"), "csv"),
-    ".parquet": "parquet",
-}
 _TEXT_FILE = re.compile(r"(?i).*\.te?xt|wiki_\d+")
 _HUB_NAME = re.compile(r"[\w-][\w.-]*/[\w-]+(:[\w.-]+)?")
 _WIKIEXTRACTOR_TAG = re.compile(r"<doc id=.*>|</doc>")
@@ -38,8 +36,7 @@ def paragraphs(source: str, column: str = "text", encoding: str = "utf-8") -> It
     """Stream the lines of every text, leaving out blank ones."""
     files = expand(source)
     if files is None:
-        name, _, config = source.partition(":")
-        texts = _records(source, column, name, name=config or None)
+        texts = _hub_texts(source, column)
     else:
         texts = (text for file in files for text in _file_texts(file, column, encoding))
     return (line for text in texts for line in text.splitlines() if line.strip())
@@ -47,37 +44,29 @@ def paragraphs(source: str, column: str = "text", encoding: str = "utf-8") -> It
 
 def _is_corpus_file(file: Path, folder: Path) -> bool:
     plain = uncompressed_name(file)
-    known = plain.suffix.lower() in _BUILDERS or bool(_TEXT_FILE.fullmatch(plain.name))
+    known = Kind.named_by(file) is not Kind.TEXT or bool(_TEXT_FILE.fullmatch(plain.name))
     hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
     return known and not hidden and file.is_file()
 
 
 def _file_texts(file: Path, column: str, encoding: str) -> Iterator[str]:
-    if builder := _BUILDERS.get(uncompressed_name(file).suffix.lower()):
-        # `datasets` reads a name as a pattern, so brackets and stars in it are made literal.
-        pattern = re.sub(r"([\[*?])", r"[\1]", str(file.resolve()))
-        options = {}
-        if builder == "csv":
-            header = next(read_lines(file, encoding), [""])[0]
-            options = {"sep": max(",;\t", key=header.count), "encoding": encoding}
-        return _records(str(file), column, builder, data_files=pattern, **options)
-    lines = (line for lines in read_lines(file, encoding) for line in lines)
-    return (line for line in lines if not _WIKIEXTRACTOR_TAG.fullmatch(line))
+    is_table = Kind.named_by(file) is not Kind.TEXT
+    with suppress(NoRowsError):  # One empty shard does not spoil a corpus.
+        for texts in read_texts(Source(file, column if is_table else None, encoding)):
+            yield from (text for text in texts if not _WIKIEXTRACTOR_TAG.fullmatch(text))
 
 
-def _records(source: str, column: str, path: str, **options: Any) -> Iterator[str]:
-    from datasets import config, load_dataset
+def _hub_texts(source: str, column: str) -> Iterator[str]:
+    from datasets import load_dataset
 
-    config.HF_UPDATE_DOWNLOAD_COUNTS = False  # Or reading a local file would call a web server.
+    name, _, config = source.partition(":")
     with _reading(source):
-        for batch in load_dataset(path, split="train", streaming=True, **options).iter(256):
-            names = {name.lower(): name for name in batch} | {name: name for name in batch}
-            texts = batch.get(names.get(column, names.get(column.lower())))
-            if texts is None or not all(isinstance(text, str | None) for text in texts):
-                raise SentstatError(
-                    f"{source} has no text column {column!r}; pass --column with one of: "
-                    + ", ".join(batch)
-                )
+        for batch in load_dataset(name, name=config or None, split="train", streaming=True).iter(
+            256
+        ):
+            texts = batch[find_column(list(batch), column, source)]
+            if not all(isinstance(text, str | None) for text in texts):
+                raise SentstatError(f"column {column!r} of {source} does not hold text")
             yield from filter(None, texts)
 
 

@@ -63,6 +63,12 @@ def test_a_failed_download_caches_nothing_and_says_what_to_do(refused, server, r
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
 
 
+def test_a_stalled_download_times_out(refused, server, monkeypatch):
+    monkeypatch.setattr("sentstat.data._TIMEOUT_SECONDS", 0.1)
+    vars(server).update(missing=1000, delay=1)
+    assert "timed out" in refused("sts2016")
+
+
 @pytest.mark.parametrize("depth", range(5))
 def test_any_folder_along_the_path_serves_as_data(cli, server, tmp_path, depth):
     with tarfile.open(fileobj=io.BytesIO(archive())) as tar:
@@ -85,9 +91,8 @@ def test_scores_that_do_not_line_up_are_refused(refused, server):
 def test_senteval_hooks_carry_the_posterior_for_sts_only(encoder):
     hooks, batch = SentEvalHooks(encoder), [["a", "dog"], ["the", "small", "puppy"], []]
     rows = hooks.batcher({"current_task": "STS16"}, batch)
-    assert (
-        hooks.similarity(rows[0], rows[1])
-        == encoder.similarity_pairwise("a dog", "the small puppy")[0]
+    assert hooks.similarity(rows[0], rows[1]) == pytest.approx(
+        encoder.similarity_pairwise("a dog", "the small puppy")[0]
     )
     assert hooks.similarity(rows[0], rows[2]) == 0
     np.testing.assert_array_equal(

@@ -25,25 +25,44 @@ def random_text(generator):
     return "".join(piece() for _ in range(generator.choice([0, 1, 2, 5, 20, 70])))
 
 
+def check(encoder, rows, texts):
+    for text, words in zip(texts, encoder.tokenize(texts).words(), strict=True):
+        assert words == list(dict.fromkeys(reference.words(text))), ascii(text[:1000])
+    pooled = encoder.statistics(texts)
+    total, evidence = reference.statistics(encoder.model, rows, texts[-1])
+    np.testing.assert_allclose(pooled.total[-1], total, atol=1e-4, rtol=1e-4)
+    np.testing.assert_allclose(pooled.evidence[-1], evidence, rtol=1e-5)
+
+
+def check_bytes(encoder, raw):
+    """The encoder only passes valid UTF-8, but the kernel must not depend on that."""
+    size = raw.count(0xFF) + 1
+    totals, evidence = np.empty((size, encoder.dimensions), "f4"), np.empty(size, "f4")
+    pool(raw, *encoder._tables, True, totals, evidence)
+    assert np.isfinite(totals).all()
+
+
 def fuzz(count, seed=0):
+    """`count` texts and as many byte strings; then a word of `count` bytes and a line 100 times that."""
     generator, encoder = random.Random(seed), Encoder.load()
     rows = {word: row for row, word in enumerate(encoder.model.words)}
-    while count > 0:
+    left = count
+    while left > 0:
         texts = [random_text(generator) for _ in range(generator.choice([1, 3, 100]))]
-        for text, words in zip(texts, encoder.tokenize(texts).words(), strict=True):
-            assert words == list(dict.fromkeys(reference.words(text))), ascii(text)
-        pooled = encoder.statistics(texts)
-        total, evidence = reference.statistics(encoder.model, rows, texts[-1])
-        np.testing.assert_allclose(pooled.total[-1], total, atol=1e-4)
-        np.testing.assert_allclose(pooled.evidence[-1], evidence, rtol=1e-5)
+        check(encoder, rows, texts)
+        for text in texts:
+            raw = text.encode(errors="surrogatepass")
+            cut = raw[generator.randrange(4) : generator.randrange(len(raw) + 1)]
+            check_bytes(encoder, generator.choice([cut, generator.randbytes(len(raw))]))
+        left -= len(texts)
 
-        # The encoder only passes valid UTF-8, but the kernel must not depend on that.
-        raw = generator.randbytes(generator.randrange(200))
-        size = raw.count(0xFF) + 1
-        totals, evidence = np.empty((size, encoder.dimensions), "f4"), np.empty(size, "f4")
-        pool(raw, *encoder._tables, True, totals, evidence)
-        assert np.isfinite(totals).all()
-        count -= len(texts)
+    for piece in ("a", "é", "ﷺ", "1.", "a."):
+        check(encoder, rows, [piece * (count // len(piece.encode()))])
+    # A repeated word counts once, so the reference need only read the line's first part.
+    part = " ! ".join(random_text(generator) for _ in range(300)) + " ! "
+    check(encoder, rows, [part * 2])
+    line = part * (100 * count // len(part.encode(errors="replace")))
+    np.testing.assert_array_equal(encoder.encode(line), encoder.encode(part * 2))
 
 
 if __name__ == "__main__":

@@ -173,9 +173,9 @@ def test_each_pass_meets_every_sentence_once(world):
     ("name", "content", "message"),
     [
         ("a.txt", b"", "at least two sentences"),
-        ("a.jsonl", b'{"body": "words"}\n', "pass --column with one of: body"),
-        ("a.jsonl", b"{not json\n", "could not read"),
-        ("a.parquet", b"PAR1", "could not read"),
+        ("a.jsonl", b'{"body": "words"}\n', "it has 'body'"),
+        ("a.jsonl", b"{not json\n", "line 1"),
+        ("a.parquet", b"PAR1", "not a Parquet file"),
     ],
 )
 def test_a_bad_corpus_is_refused(name, content, message, tmp_path):

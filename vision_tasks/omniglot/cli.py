@@ -16,6 +16,7 @@ from sentstat.cli.shell import (
     tell,
 )
 from sentstat.errors import SentstatError
+from sentstat.files.atomic import check_suffix
 from vision_tasks.experiment import Preset
 from vision_tasks.omniglot import evaluation
 from vision_tasks.omniglot import model as networks
@@ -141,8 +142,7 @@ def sample(
     seed: SeedOption = 0,
 ) -> None:
     """Draw new examples of your own characters."""
-    if output.suffix.lower() != ".png":
-        raise SentstatError(f"cannot write {output}: its name must end in .png")
+    check_suffix(output, ".png")
     if output.exists() and output.resolve().is_relative_to(drawings.resolve()):
         raise SentstatError(f"cannot write {output}: it is also an input")
     found = read_drawings(drawings)

@@ -1,11 +1,8 @@
 import gzip
 import io
 import json
-import os
-import signal
 import subprocess
 import sys
-import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,7 +17,6 @@ from sentstat.files import lines
 LINES = ["A café in Zürich.", "", "one\u2028row\x85still\fthe\0same", "?!", "It’s the last line"]
 TEXT = "\n".join(LINES)
 COMMAND = [sys.executable, "-m", "sentstat"]
-posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
 
 
 @pytest.mark.parametrize(
@@ -52,7 +48,7 @@ def test_lines_are_pythons_wherever_the_chunks_end(tmp_path_factory, text, size)
     path.write_bytes(text.encode())
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(lines, "_CHUNK_BYTES", size)
-        read = [line for chunk in lines.read_lines(path) for line in chunk]
+        read = [line for chunk in lines.Lines(path) for line in chunk]
     assert read == [line.removesuffix("\n") for line in io.StringIO(text, newline=None)]
 
 
@@ -117,42 +113,6 @@ def test_a_line_past_the_limit_is_refused(refused, monkeypatch):
     monkeypatch.setattr(lines, "LONGEST_LINE", 2_000_000)
     Path("a.txt").write_text("short\n" + "long " * 1_000_000)
     assert "line 2: over the limit" in refused("embed", "a.txt")
-
-
-@posix
-def test_a_full_disk_leaves_the_earlier_output(tmp_path):
-    (tmp_path / "a.txt").write_text("some words\n" * 30_000)
-    (tmp_path / "a.embeddings.npy").write_text("earlier")
-    limited = ["sh", "-c", 'ulimit -f 20000 && exec "$@"', "sh", *COMMAND, "embed", "a.txt"]
-    result = subprocess.run(limited, cwd=tmp_path, capture_output=True, text=True)
-    assert result.returncode == 1
-    assert result.stderr.splitlines()[-1] == "error: a.embeddings.npy: File too large"
-    assert (tmp_path / "a.embeddings.npy").read_text() == "earlier"
-    assert len(list(tmp_path.iterdir())) == 2
-
-
-@posix
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupted_run_leaves_nothing(tmp_path, number):
-    command = [*COMMAND, "embed", "-", "-o", "b.npy"]
-    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
-    restore = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
-    with subprocess.Popen(command, cwd=tmp_path, preexec_fn=restore, **pipes) as process:
-        while process.poll() is None and not any(tmp_path.iterdir()):
-            time.sleep(0.02)
-        time.sleep(0.1)
-        process.send_signal(number)
-        assert process.wait(30) == 128 + number
-        assert process.stderr.read() == b""
-    assert not any(tmp_path.iterdir())
-
-
-def test_the_encoder_works_with_nowhere_to_cache_its_kernel():
-    code = (
-        "from numba.core import caching; caching.CacheImpl._locator_classes = []; import sentstat;"
-        "print(sentstat.Encoder.load().encode('text').shape)"
-    )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "(1, 384)\n"
 
 
 def test_similarity_prints_the_score_and_both_divergences(cli, encoder):

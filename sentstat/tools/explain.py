@@ -1,0 +1,98 @@
+"""Which words a text has, and what each adds to a pair's score."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sentstat.arrays import Floats, unit_rows
+from sentstat.sets import Statistics
+from sentstat.text.encoder import Encoder
+
+_PARTNERS = 4096  # Words of the other text among which a word's partner is looked for.
+
+
+@dataclass(frozen=True)
+class Word:
+    """`known` says whether the vocabulary has it. The last two are set for a word of a pair.
+
+    term: its part of the score. partner: the other text's nearest word, if one is at all near.
+    """
+
+    word: str
+    weight: float
+    known: bool
+    term: float | None = None
+    partner: str | None = None
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """The terms of both texts' words and the `remainder` add up to the `score`."""
+
+    score: float
+    remainder: float
+    a: list[Word]
+    b: list[Word]
+
+
+def explain(encoder: Encoder, text: str) -> list[Word]:
+    """The words that count, in order."""
+    tokens, model = encoder.tokenize([text]), encoder.model
+    weights = np.append(model.weights, [model.number_weight, model.unknown_weight])[tokens.rows]
+    parts = zip(tokens.words()[0], weights.tolist(), (tokens.rows >= 0).tolist(), strict=True)
+    return [Word(*word) for word in parts]
+
+
+def explain_pair(encoder: Encoder, a: str, b: str) -> Explanation:
+    """Split `encoder.similarity_pairwise(a, b)` among the words.
+
+    The texts meet in the KL only through the product of their means, and a mean is a sum over words:
+    each text's words share half of that product. The remainder is the score with nothing in common.
+    A model with a dense head has no such sum, so there a term is the fall in score without the word.
+    """
+    words = explain(encoder, a), explain(encoder, b)
+    score = float(encoder.similarity_pairwise([a], [b])[0])
+    if not all(words):
+        return Explanation(score, score, *([replace(w, term=0.0) for w in side] for side in words))
+    each = [encoder.statistics([word.word for word in side]) for side in words]
+    terms = (_shares if encoder.model.head.keeps_direction else _falls)(encoder, a, b, each)
+    sides = []
+    for own, other in ((0, 1), (1, 0)):
+        partners = _partners(each[own].total, each[other].total[:_PARTNERS])
+        parts = zip(words[own], terms[own].tolist(), partners, strict=True)
+        sides.append(
+            [
+                replace(word, term=term, partner=None if at < 0 else words[other][at].word)
+                for word, term, at in parts
+            ]
+        )
+    return Explanation(score, score - sum(sum(side.tolist()) for side in terms), *sides)
+
+
+def _shares(encoder: Encoder, a: str, b: str, each: list[Statistics]) -> list[Floats]:
+    q, totals = encoder.posterior([a, b]), encoder.statistics([a, b]).total
+    scales = np.linalg.norm(q.mean, axis=1) / np.linalg.norm(totals, axis=1).clip(min=1e-20)
+    pulls = q.mean[::-1] / (2 * q.variance[0] * encoder.model.typical_kl) * scales[:, None]
+    return [words.total @ pull for words, pull in zip(each, pulls, strict=True)]
+
+
+def _falls(encoder: Encoder, a: str, b: str, each: list[Statistics]) -> list[Floats]:
+    whole, score = encoder.statistics([a, b]), encoder.similarity_pairwise([a], [b])
+    first, second = (
+        encoder.model.head(
+            Statistics(text.total - words.total, (text.evidence - words.evidence).clip(min=0))
+        )
+        for text, words in zip((whole[:1], whole[1:]), each, strict=True)
+    )
+    return [
+        score - encoder.similarity(first, [b])[:, 0],
+        score - encoder.similarity([a], second)[0],
+    ]
+
+
+def _partners(own: Floats, others: Floats) -> list[int]:
+    found: list[int] = []
+    for start in range(0, len(own), 1024):
+        cosines = unit_rows(own[start : start + 1024]) @ unit_rows(others).T
+        found += np.where(cosines.max(1) > 0.25, cosines.argmax(1), -1).tolist()
+    return found

@@ -1,0 +1,122 @@
+"""A two-dimensional map of a file's rows, as one HTML page that needs nothing else."""
+
+import html
+import json
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from string import Template
+
+import numpy as np
+
+from sentstat.arrays import Floats, Indices
+from sentstat.errors import SentstatError
+from sentstat.files.atomic import atomic_write, check_output, check_suffix
+from sentstat.files.reader import File, as_source, default_output, open_table
+from sentstat.text.encoder import Encoder
+from sentstat.text.native import kernel
+from sentstat.tools import PLOT_POINTS
+from sentstat.tools.batches import Sample
+from sentstat.tools.search import Nearest
+
+MOST_POINTS = 100_000
+_NEIGHBOURS, _EPOCHS, _SHOWN_CHARACTERS = 10, 150, 500
+
+
+@dataclass(frozen=True)
+class Plotted:
+    """`points` of the file's `rows` are on the page."""
+
+    output: Path
+    points: int
+    rows: int
+
+
+def plot_file(
+    encoder: Encoder,
+    file: File,
+    output: Path | str | None = None,
+    *,
+    color: str | None = None,
+    points: int = PLOT_POINTS,
+) -> Plotted:
+    """Map the rows that have words, or a seeded sample of `points` of them. `color` names a column."""
+    if not 1 <= points <= MOST_POINTS:
+        raise SentstatError(f"a map holds from 1 to {MOST_POINTS:,} points, not {points:,}")
+    path = Path(as_source(file).path)
+    output = default_output(path, ".map.html") if output is None else Path(output)
+    check_suffix(output, ".html", ".htm")
+    check_output(output, [path])
+    sample: Sample[tuple[str, str]] = Sample(points)
+    with open_table(file, label="Reading", not_text=[(color or "").casefold()]) as table:
+        column = color and table.find(color)
+        for batch in table:
+            texts = table.texts(batch)
+            groups = table.texts(batch, column) if column else [""] * len(texts)
+            worded = encoder.statistics(texts).evidence > 0
+            sample.offer(batch.start, list(zip(texts, groups, strict=True)), worded)
+    rows, count = sample.rows(), batch.start + len(batch)
+    if not rows:
+        raise SentstatError(f"{table.name} has no words to map")
+    places = layout(encoder, [text for text, _ in rows.values()]).astype(float).round(3).tolist()
+    data = {
+        "rows": count,
+        "column": column,
+        "points": [
+            [*place, index + 1, _shortened(text), _shortened(group.strip())]
+            for place, (index, (text, group)) in zip(places, rows.items(), strict=True)
+        ],
+    }
+    page = Template(Path(__file__).with_name("plot.html").read_text("utf-8")).substitute(
+        title=html.escape(path.name if path.is_file() else table.name),
+        data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
+    )
+    with atomic_write(output) as stream:
+        stream.write(page.encode(errors="replace"))
+    return Plotted(output, len(rows), count)
+
+
+def layout(encoder: Encoder, texts: list[str]) -> Floats:
+    """Places (n, 2) at which each text is near its nearest by KL. Only short distances mean anything.
+
+    From the first two principal components, neighbours attract and random pairs repel, as in UMAP.
+    """
+    q = encoder.posterior(texts)
+    nearest, documents = (
+        Nearest(encoder.query_vectors(q), _NEIGHBOURS + 1),
+        encoder.document_vectors(q),
+    )
+    for start in range(0, len(texts), 4096):
+        nearest.offer(start, documents[start : start + 4096])
+    first, second, _ = nearest.result()
+    centred = q.mean - q.mean.mean(0)
+    places = centred @ np.linalg.eigh((centred.T @ centred).astype(float))[1][:, -2:]
+    random = np.random.default_rng(0)
+    places = 3 * places / max(places.std(), 1e-3) + random.normal(0, 0.01, places.shape)
+    order = random.permutation(len(first))
+    first, second = first[order], second[order]
+    for epoch in range(_EPOCHS):
+        strangers = random.integers(len(texts), size=(len(first), 3))
+        _move(places, first, second, strangers, 1 - epoch / _EPOCHS)
+    return places.astype(np.float32)
+
+
+@kernel
+def _move(places: Floats, first: Indices, second: Indices, strangers: Indices, rate: float) -> None:
+    for edge in range(len(first)):
+        own = first[edge]
+        for turn in range(1 + strangers.shape[1]):
+            other = strangers[edge, turn - 1] if turn else second[edge]
+            x, y = places[own, 0] - places[other, 0], places[own, 1] - places[other, 1]
+            square = x * x + y * y
+            force = (2 / (square + 0.01) if turn else -1.0) / (1 + square)
+            force = rate * min(force, 2 / math.sqrt(square + 1e-9))
+            places[own, 0] += force * x
+            places[own, 1] += force * y
+            if not turn:
+                places[other, 0] -= rate * force * x / 2
+                places[other, 1] -= rate * force * y / 2
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _SHOWN_CHARACTERS else text[:_SHOWN_CHARACTERS] + "\u2026"

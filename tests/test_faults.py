@@ -1,0 +1,97 @@
+"""Commands in a process of their own, with a full disk, a signal or a rival."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
+COMMAND = [sys.executable, "-m", "sentstat"]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "embed a.txt -o out.npy",
+        "embed a.txt -o out.parquet",
+        "embed a.txt -o out.jsonl.gz",
+        "dedupe a.txt -o out.txt",
+        "classify a.txt --examples b.csv -o out.csv",
+        "plot a.txt -o out.html",
+    ],
+)
+def test_a_full_disk_leaves_the_earlier_output(cli, tmp_path, arguments):
+    (tmp_path / "a.txt").write_text("".join(f"some words {n}\n" for n in range(500)))
+    (tmp_path / "b.csv").write_text("text,label\ndog,pets\nloan,money\n")
+    cli(*arguments.split())
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    limited = ["sh", "-c", 'ulimit -f 4 && exec "$@"', "sh", *COMMAND, *arguments.split()]
+    result = subprocess.run(limited, capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (
+        1,
+        f"error: {arguments.split()[-1]}: File too large\n",
+    )
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")  # noqa: PTH110
+def test_a_full_standard_output_is_one_line(encoder):
+    encoder.encode("compiled")
+    with open("/dev/full", "w") as full:  # noqa: PTH123
+        result = subprocess.run(
+            [*COMMAND, "similarity", "a", "b"], stdout=full, stderr=subprocess.PIPE
+        )
+    assert (result.returncode, result.stderr) == (1, b"error: No space left on device\n")
+
+
+@pytest.mark.parametrize("output", ["b.npy", "b.parquet"])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
+def test_an_interrupted_run_leaves_the_earlier_output(tmp_path, encoder, number, output):
+    encoder.encode("compiled")
+    (tmp_path / output).write_text("earlier")
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
+
+    def restore():  # A test runner in the background passes on that these are ignored.
+        for ignored in (signal.SIGINT, signal.SIGHUP):
+            signal.signal(ignored, signal.SIG_DFL)
+
+    with subprocess.Popen(
+        [*COMMAND, "embed", "-", "-o", output], cwd=tmp_path, preexec_fn=restore, **pipes
+    ) as run:
+        run.stdin.write((b"some words " * 20 + b"\n") * 10_000)
+        run.stdin.flush()
+        while run.poll() is None and not any(tmp_path.glob(".*.partial")):
+            time.sleep(0.02)
+        time.sleep(0.3)
+        run.send_signal(number)
+        assert run.wait(30) in (128 + number, -number)
+        assert run.stderr.read() == b""
+    assert (tmp_path / output).read_text() == "earlier"
+    assert len(list(tmp_path.iterdir())) == 1 + (number == signal.SIGKILL)
+
+
+def test_two_first_runs_at_once_say_why_they_wait_and_leave_a_good_cache(tmp_path, encoder):
+    (tmp_path / "a.txt").write_text("some words\n")
+    options = {
+        "cwd": tmp_path,
+        "env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)},
+        "stderr": subprocess.PIPE,
+    }
+    runs = [subprocess.Popen([*COMMAND, "embed", "a.txt"], **options) for _ in range(2)]
+    assert [(run.communicate()[1][:9], run.returncode) for run in runs] == [(b"Compiling", 0)] * 2
+    assert subprocess.run([*COMMAND, "embed", "a.txt"], check=True, **options).stderr == b""
+    np.testing.assert_array_equal(
+        np.load(tmp_path / "a.embeddings.npy"), encoder.encode("some words")
+    )
+
+
+def test_the_encoder_works_with_nowhere_to_cache_its_kernel():
+    code = (
+        "from numba.core import caching; caching.CacheImpl._locator_classes = []; import sentstat;"
+        "print(sentstat.Encoder.load().encode('text').shape)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "(1, 384)\n"
