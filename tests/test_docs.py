@@ -1,6 +1,7 @@
 import re
 from pathlib import Path
 
+import pyarrow.parquet as pq
 import pytest
 
 ROOT = Path(__file__).parent.parent
@@ -19,6 +20,14 @@ def examples(name, cli):
 def test_the_encoder_examples_run(cli):
     assert examples("README.md", cli)["vectors"].shape == (2, 384)
     assert examples("docs/encoder.md", cli)["saved"].mean.shape == (2, 384)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning", "ignore::RuntimeWarning")
+def test_the_worked_examples_run(cli, local_ray):
+    import sentstat.integrations.spacy  # noqa: F401  An installed package has an entry point for it.
+
+    examples("docs/examples.md", cli)
+    assert pq.read_table("embedded").num_rows == 4
 
 
 def test_the_core_example_learns_its_sets(cli):

@@ -1,1 +1,1 @@
-"""Adapters to other libraries."""
+"""`Encoder` in the shape that another library expects."""
