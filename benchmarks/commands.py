@@ -1,12 +1,16 @@
 """Time and peak memory of `sentstat embed`, beside a model2vec script that does the same."""
 
-import subprocess
-import sys
+import csv
+import json
+import os
 import tempfile
-from itertools import islice
 from pathlib import Path
+from unittest import mock
 
-from benchmarks.common import machine, model2vec, wikipedia
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from benchmarks.common import model2vec, run_python, wikipedia_sentences
 from sentstat.cli.shell import print_table
 
 _PEER = """
@@ -15,47 +19,69 @@ model = model2vec.StaticModel.from_pretrained(sys.argv[1])
 with open(sys.argv[2], encoding="utf-8") as file:
     numpy.save(sys.argv[3], model.encode(file.read().split("\\n")[:-1]))
 """
-# A small parent starts each command: Linux counts a forked child's inherited pages in its peak.
-_TIMER = """
-import resource, subprocess, sys, time
-started = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+_FLOOR = """
+import sys
+with open(sys.argv[1], "rb") as source, open(sys.argv[2], "wb") as output:
+    zeros = memoryview(bytes(1 << 26))
+    while chunk := source.read(1 << 20):
+        output.write(zeros[: 384 * 4 * chunk.count(10)])
 """
 
 
-def run(arguments: list[str | Path], output: Path) -> tuple[float, float]:
-    """Seconds and peak megabytes of a Python process."""
-    timed = subprocess.check_output([sys.executable, "-c", _TIMER, sys.executable, *arguments])
-    output.unlink()
-    seconds, megabytes = map(float, timed.split())
-    return seconds, megabytes
+def save(texts: list[str], path: Path) -> Path:
+    """In the format that the name gives; a table has a column of ids too."""
+    if path.suffix == ".parquet":
+        pq.write_table(pa.table({"id": range(len(texts)), "text": texts}), path)
+        return path
+    with path.open("w", encoding="utf-8", newline="") as file:
+        if path.suffix == ".csv":
+            csv.writer(file).writerows([("id", "text"), *enumerate(texts)])
+        elif path.suffix == ".jsonl":
+            file.writelines(json.dumps({"id": n, "text": t}) + "\n" for n, t in enumerate(texts))
+        else:
+            file.writelines(text + "\n" for text in texts)
+    return path
 
 
-def main() -> None:
-    rows = []
+def report() -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        peer, source, output = (Path(scratch, name) for name in ("peer", "in.txt", "out.npy"))
+        peer, output = Path(scratch, "peer"), Path(scratch, "out.npy")
         model2vec(256, "int8").save_pretrained(peer)
-        commands: list[list[str | Path]] = [
-            ["-m", "sentstat", "embed", source, "-o", output],
-            ["-c", _PEER, peer, source, output],
-        ]
+
+        def best(rounds: int, *commands: tuple[object, ...]) -> list[tuple[float, float]]:
+            runs = []
+            for command in commands * rounds:
+                runs.append(run_python(*command, output))
+                output.unlink()
+            return [min(runs[at :: len(commands)]) for at in range(len(commands))]
+
+        def embed(source: Path) -> tuple[object, ...]:
+            return "-m", "sentstat", "embed", source, "-o"
+
+        rows = []
         for count, rounds in ((10, 7), (200_000, 3), (2_000_000, 2)):
-            with (
-                (wikipedia().folder / "sentences.txt").open("rb") as lines,
-                source.open("wb") as file,
-            ):
-                file.writelines(islice(lines, count))
-            runs = [[run(command, output) for command in commands] for _ in range(rounds)]
-            ours, theirs = map(min, zip(*runs, strict=True))
-            cells = [
-                f"{seconds:.2f} s, {megabytes:,.0f} MB" for seconds, megabytes in (ours, theirs)
-            ]
-            rows.append((f"{count:,} lines", *cells, f"{ours[0] / theirs[0]:.2f}x"))
-    header = ("", "sentstat embed", "model2vec script", "our time / theirs")
-    print_table(f"File to file, best run ({machine()})", header, rows)
+            source = save(texts := wikipedia_sentences(count), Path(scratch, f"{count}.txt"))
+            runs = best(rounds, embed(source), ("-c", _PEER, peer, source), ("-c", _FLOOR, source))
+            rows.append((f"{count:,} lines", f"{runs[1][0] / runs[0][0]:.2f}x", *map(_cell, runs)))
+        print_table("File to file", ("", "ratio", "sentstat", "model2vec script", "floor"), rows)
+
+        sources = [
+            source,
+            *(save(texts, source.with_suffix(s)) for s in (".csv", ".jsonl", ".parquet")),
+        ]
+        runs = best(2, *map(embed, sources))
+        rows = [
+            (s.suffix, f"{r[0] / runs[0][0]:.2f}x", _cell(r))
+            for s, r in zip(sources, runs, strict=True)
+        ]
+        print_table(f"{count:,} rows by format", ("", "time / plain text's", ""), rows)
+
+        with mock.patch.dict(os.environ, NUMBA_CACHE_DIR=str(Path(scratch, "empty"))):
+            print(
+                "The first run, with nothing compiled:",
+                _cell(*best(1, embed(Path(scratch, "10.txt")))),
+            )
 
 
-if __name__ == "__main__":
-    main()
+def _cell(run: tuple[float, float]) -> str:
+    return f"{run[0]:.2f} s, {run[1]:,.0f} MB"

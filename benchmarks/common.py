@@ -1,6 +1,12 @@
 """Text to time on, and the peer to time against."""
 
+import math
 import platform
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +18,13 @@ from sentstat.parallel import core_count
 from sentstat.training.corpus import Corpus, CorpusSpec, prepare_corpus
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+# A small parent starts each command: Linux counts a forked child's inherited pages in its peak.
+_TIMER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
 
 
 def machine() -> str:
@@ -28,6 +41,28 @@ def wikipedia() -> Corpus:
     """The bundled model's corpus, from the cache if `sentstat train` has prepared it."""
     exclude = [str(data_folder("senteval"))]
     return prepare_corpus(CorpusSpec([str(data_folder("wikipedia"))], exclude=exclude))
+
+
+def wikipedia_sentences(count: int, skip: int = 0) -> list[str]:
+    return list(islice(chain.from_iterable(wikipedia().chunks()), skip, skip + count))
+
+
+def best_seconds(jobs: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, float]:
+    """Each job's shortest time. Rounds interleave, so all meet the same noise."""
+    best = dict.fromkeys(jobs, math.inf)
+    for _ in range(rounds):
+        for name, job in jobs.items():
+            started = time.perf_counter()
+            job()
+            best[name] = min(best[name], time.perf_counter() - started)
+    return best
+
+
+def run_python(*arguments: object, folder: Path | None = None) -> tuple[float, float]:
+    """Seconds and peak megabytes of a Python process."""
+    command = [sys.executable, "-c", _TIMER, sys.executable, *map(str, arguments)]
+    seconds, megabytes = map(float, subprocess.check_output(command, cwd=folder).split())
+    return seconds, megabytes
 
 
 def model2vec(columns: int, dtype: str) -> Any:
