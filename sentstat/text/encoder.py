@@ -144,7 +144,8 @@ class Encoder:
 
     def _pool(self, texts: list[str], unit: bool) -> tuple[Floats, Floats]:
         totals, evidence = self._empty(len(texts))
-        if len(texts) == 1:  # Planning blocks would cost more than one text does.
+        # Planning blocks would cost more than a few short texts do.
+        if 0 < len(texts) <= 128 and type(texts[0]) is str and len(texts[0]) < 1000:
             pool(join(texts), *self._tables, unit, totals, evidence)
             return totals, evidence
 

@@ -38,9 +38,14 @@ def step(function: Callable[..., Any]) -> Any:
     return numba.njit(function, fastmath={"contract"}, **_INTERNAL)
 
 
+def inner_step(function: Callable[..., Any]) -> Any:
+    """A `step` that makes no array, and so need not count references to those it is given."""
+    return numba.njit(function, fastmath={"contract"}, _nrt=False, **_INTERNAL)
+
+
 def reordering_step(function: Callable[..., Any]) -> Any:
-    """A `step` that may add in any order, so that a sum is vectorised. The order is then fixed."""
-    return numba.njit(function, fastmath={"contract", "reassoc"}, **_INTERNAL)
+    """An `inner_step` that may add in any order, so that a sum is vectorised. The order is then fixed."""
+    return numba.njit(function, fastmath={"contract", "reassoc"}, _nrt=False, **_INTERNAL)
 
 
 def kernel(function: Callable[..., Any]) -> Any:

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from sentstat.arrays import Bytes, Floats, Keys
-from sentstat.text.native import LINE, add_nibbles, kernel, prefetch, reordering_step, step
+from sentstat.arrays import Bytes, Floats, Indices, Keys
+from sentstat.text.native import LINE, add_nibbles, inner_step, kernel, prefetch, reordering_step
 from sentstat.text.scanner import scan
 from sentstat.text.vocabulary import look_up
 
@@ -24,7 +24,7 @@ def aligned(table: Bytes) -> Bytes:
     return copy
 
 
-@step
+@inner_step
 def code_entry(key: Any, part: Any, size: Any) -> tuple[Any, Any]:
     """The dimension and value of one entry of an unknown word's unit-length code.
 
@@ -55,23 +55,48 @@ def pool(
     """
     _, _, keys, offsets = scan(source, entries, strings)
     rows, places, offsets = look_up(keys, offsets, slots, once)
-    size, stride = totals.shape[1], table.shape[1]
-    half = size // 2
-    starts, scales = np.empty(len(rows), np.int64), np.empty(len(rows), np.float32)
-    weights = np.empty(len(rows), np.float32)
+    starts, scratch = np.empty(len(rows), np.int64), np.empty((2, len(rows)), np.float32)
+    _gather(rows, table, factors, starts, scratch[0], scratch[1])
+    words = (keys, rows, places, starts, scratch[0], scratch[1])
+    _add_up(words, offsets, table, unit, np.empty(2 * table.shape[1], np.float32), totals, evidence)
+
+
+@inner_step
+def _gather(
+    rows: Indices, table: Bytes, factors: Floats, starts: Indices, scales: Floats, weights: Floats
+) -> None:
     for word in range(len(rows)):
         # A word outside the vocabulary adds row 0 at scale 0, which spares the loops a branch.
-        starts[word] = max(rows[word], 0) * stride
+        starts[word] = max(rows[word], 0) * table.shape[1]
         scales[word], weights[word] = factors[rows[word], 0], factors[rows[word], 1]
+    _fetch(table, starts, 0, _RUN)
 
-    sums = np.empty(2 * stride, np.float32)
+
+@inner_step
+def _fetch(table: Bytes, starts: Indices, first: int, last: int) -> None:
+    for word in range(first, min(last, len(starts))):
+        for column in range(0, table.shape[1], LINE):
+            prefetch(table, starts[np.uint64(word)] + column)
+
+
+@inner_step
+def _add_up(
+    words: Any,
+    offsets: Indices,
+    table: Bytes,
+    unit: bool,
+    sums: Floats,
+    totals: Floats,
+    evidence: Floats,
+) -> None:
+    keys, rows, places, starts, scales, weights = words
+    size, stride = totals.shape[1], table.shape[1]
+    half = size // 2
     for text in range(len(totals)):
         first, last = offsets[text], offsets[text + 1]
         for run in range(first, max(last, first + 1), _RUN):
             end = min(run + _RUN, last)
-            for word in range(run + _RUN, min(end + _RUN, len(rows))):
-                for column in range(0, stride, LINE):
-                    prefetch(table, starts[np.uint64(word)] + column)
+            _fetch(table, starts, run + _RUN, end + _RUN)
             for column in range(0, stride, LINE):
                 add_nibbles(sums, column, table, starts, scales, run, end, run > first)
         squared_weights = 0.0

@@ -10,7 +10,15 @@ import numpy as np
 
 from sentstat.arrays import Bytes, Indices, Keys
 from sentstat.text.folding import ALONE, CODE_POINTS, ITSELF, LONGEST
-from sentstat.text.native import bytes_above, load_eight, lowest_bit, step, store_eight
+from sentstat.text.native import (
+    bit_count,
+    bytes_above,
+    inner_step,
+    load_eight,
+    lowest_bit,
+    step,
+    store_eight,
+)
 
 SEPARATOR = 0xFF
 """A byte that UTF-8 never uses."""
@@ -55,10 +63,12 @@ def scan(source: bytes, entries: Any, strings: Bytes) -> tuple[Bytes, Indices, K
     buffer, end, texts, foreign = _fold_ascii(source)
     if foreign:
         buffer, end = _fold_unicode(buffer, end, foreign, entries, strings)
-    spans, offsets = _find_words(buffer, end, texts)
+    edges, spans = np.empty(end + _MARGIN, np.int64), np.empty(end, np.int64)
+    offsets = np.empty(texts + 1, np.int64)
+    _find_edges(buffer, end, edges, offsets)
+    _find_words(buffer, edges, spans, offsets)
     keys = np.empty(offsets[texts], np.uint64)
-    for word in range(len(keys)):
-        keys[word] = _key(buffer, spans[2 * word], spans[2 * word + 1])
+    _hash_words(buffer, spans, keys, edges.view(np.uint64))
     return buffer, spans, keys, offsets
 
 
@@ -70,7 +80,7 @@ def _new_buffer(capacity: int) -> Bytes:
     return buffer
 
 
-@step
+@inner_step
 def _pad(buffer: Bytes, end: int) -> None:
     padding = buffer[end : end + _MARGIN]
     for index in range(_MARGIN):
@@ -140,7 +150,7 @@ def _fold_unicode(
     return buffer, write
 
 
-@step
+@inner_step
 def _decode(eight: Any) -> tuple[int, int]:
     """The code point that these bytes start with and its size, which is 1 for a stray byte."""
     second, third, fourth = (eight >> 8) & 63, (eight >> 16) & 63, (eight >> 24) & 63
@@ -154,38 +164,42 @@ def _decode(eight: Any) -> tuple[int, int]:
     return 0, 1
 
 
-@step
-def _find_words(buffer: Bytes, end: int, texts: int) -> tuple[Indices, Indices]:
-    edges = np.empty(end, np.int64)
-    offsets = np.empty(texts + 1, np.int64)
-    edge_count = text_count = 0
+@inner_step
+def _find_edges(buffer: Bytes, end: int, edges: Indices, offsets: Indices) -> None:
+    """Where runs of letters start and stop, in turn, and from `offsets[1]` how many precede each newline."""
+    edge_count = text_count = offsets[0] = 0
     carry = np.uint64(0)
     for block in range(_MARGIN, end, 64):
         inside = bytes_above(buffer, block, _DOT)
         changes = inside ^ (inside << _ONE | carry)
         carry = inside >> np.uint64(63)
-        while changes:
-            edges[np.uint64(edge_count)] = block + lowest_bit(changes)
-            edge_count += 1
-            changes &= changes - _ONE
         newlines = ~bytes_above(buffer, block, _NEWLINE)
         while newlines:
             text_count += 1
-            offsets[text_count] = block + lowest_bit(newlines)
+            offsets[text_count] = edge_count + bit_count(changes & (newlines ^ (newlines - _ONE)))
             newlines &= newlines - _ONE
+        at, edge_count = np.uint64(edge_count), edge_count + bit_count(changes)
+        while changes:
+            # More than most blocks have, since a loop of varying length ends in a wrong guess.
+            for _ in range(32):
+                edges[at] = block + lowest_bit(changes)
+                at += _ONE
+                changes &= changes - _ONE
 
-    # `offsets` holds where each text ends in the buffer until its words have been counted.
-    spans = np.empty(end, np.int64)
-    offsets[0] = edge = filled = 0
-    for text in range(texts):
+
+@inner_step
+def _find_words(buffer: Bytes, edges: Indices, spans: Indices, offsets: Indices) -> None:
+    """Join and split the runs into words, and make `offsets` count those."""
+    edge = filled = 0
+    for text in range(len(offsets) - 1):
         first, previous_end, initials = filled, 0, -1
-        while edge < edge_count and edges[edge] < offsets[text + 1]:
-            start, stop = edges[edge], edges[edge + 1]
+        while edge < offsets[text + 1]:
+            start, stop = edges[np.uint64(edge)], edges[np.uint64(edge + 1)]
             edge += 2
-            spans[filled], spans[filled + 1] = start, stop
+            spans[np.uint64(filled)], spans[np.uint64(filled + 1)] = start, stop
             filled += 2
-            before = buffer[start - 1]
-            if _first_eight(buffer, start, stop) == _CANNOT:
+            before = buffer[np.uint64(start - 1)]
+            if (load_eight(buffer, start) & _MASKS[6] == _CANNOT) & (stop - start == 6):
                 spans[filled - 1] = spans[filled] = start + 3
                 spans[filled + 1] = stop
                 filled += 2
@@ -195,10 +209,9 @@ def _find_words(buffer: Bytes, end: int, texts: int) -> tuple[Indices, Indices]:
                 filled, initials = _join(buffer, spans, filled, initials)
             previous_end = stop
         offsets[text + 1] = filled // 2
-    return spans, offsets
 
 
-@step
+@inner_step
 def _read_clitic(buffer: Bytes, spans: Indices, first: int, filled: int) -> int:
     """The last span follows an apostrophe. `n't` becomes `not`, `'ll` `will`, and `'s` stays."""
     word = _first_eight(buffer, spans[filled - 2], spans[filled - 1])
@@ -216,7 +229,7 @@ def _read_clitic(buffer: Bytes, spans: Indices, first: int, filled: int) -> int:
     return filled
 
 
-@step
+@inner_step
 def _expand(buffer: Bytes, spans: Indices, at: int, expansions: Indices) -> None:
     word = np.int64(_first_eight(buffer, spans[at], spans[at + 1]))
     for row in range(len(expansions)):
@@ -224,7 +237,7 @@ def _expand(buffer: Bytes, spans: Indices, at: int, expansions: Indices) -> None
             spans[at], spans[at + 1] = expansions[row, 1], expansions[row, 2]
 
 
-@step
+@inner_step
 def _join(buffer: Bytes, spans: Indices, filled: int, initials: int) -> tuple[int, int]:
     """One dot or comma parts the last two spans: make one word of `3.14`, `1,000` or `u.s`.
 
@@ -251,25 +264,48 @@ def _join(buffer: Bytes, spans: Indices, filled: int, initials: int) -> tuple[in
     return filled - 2, initials
 
 
-@step
+@inner_step
 def _first_eight(buffer: Bytes, start: int, stop: int) -> Any:
     return load_eight(buffer, start) & _MASKS[np.uint64(max(0, min(stop - start, 8)))]
 
 
-@step
-def _key(buffer: Bytes, start: int, stop: int) -> Any:
-    """Saved embeddings depend on this hash: it makes the code of a word outside the vocabulary."""
-    key, number = np.uint64(0), np.uint64(np.uint8(buffer[np.uint64(start)] - _ZERO) < 10)
-    while True:
-        # Sixteen bytes a round, so that nearly every word takes the same branch.
-        key = _mix(key ^ _first_eight(buffer, start, stop))
-        key = _mix(key ^ _first_eight(buffer, start + 8, stop))
-        start += 16
-        if start >= stop:
-            return key & ~(_ONE << NUMBER_BIT) | number << NUMBER_BIT
+@inner_step
+def _hash_words(buffer: Bytes, spans: Indices, keys: Keys, seconds: Keys) -> None:
+    """Saved embeddings depend on this hash: it makes the code of a word outside the vocabulary.
+
+    It takes sixteen bytes a round. The first round, which is all that most words need, is vectorised.
+    """
+    longest = 0
+    for word in range(np.uint64(len(keys))):
+        start, stop = spans[word + word], spans[word + word + _ONE]
+        keys[word] = _first_eight(buffer, start, stop)
+        seconds[word] = _first_eight(buffer, start + 8, stop)
+        longest = max(longest, stop - start)
+    for word in range(np.uint64(len(keys))):
+        keys[word] = _marked(_round(np.uint64(0), keys[word], seconds[word]), keys[word])
+    for word in range(np.uint64(len(keys) if longest > 16 else 0)):
+        start, stop = spans[word + word], spans[word + word + _ONE]
+        if stop - start > 16:
+            key = np.uint64(0)
+            for at in range(start, stop, 16):
+                key = _round(
+                    key, _first_eight(buffer, at, stop), _first_eight(buffer, at + 8, stop)
+                )
+            keys[word] = _marked(key, load_eight(buffer, start))
 
 
-@step
+@inner_step
+def _round(key: Any, first: Any, second: Any) -> Any:
+    return _mix(_mix(key ^ first) ^ second)
+
+
+@inner_step
+def _marked(key: Any, first: Any) -> Any:
+    number = np.uint64(np.uint8(first - np.uint64(_ZERO)) < 10)
+    return key & ~(_ONE << NUMBER_BIT) | number << NUMBER_BIT
+
+
+@inner_step
 def _mix(value: Any) -> Any:
     """SplitMix64's finaliser."""
     value = (value ^ value >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
