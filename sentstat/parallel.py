@@ -1,9 +1,14 @@
 """Work on blocks of rows, shared among threads."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from threading import Event
+from contextlib import contextmanager
+from functools import cache
+from threading import Event, Lock
+from typing import Any
+
+_limiting = Lock()
 
 
 def core_count() -> int:
@@ -42,3 +47,27 @@ def map_blocks(
                 other.result()
         finally:
             stop.set()
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Keep each matrix product on the thread that asks for it.
+
+    BLAS's own threads spin after a product, and so take the cores from those of `map_blocks`. The limit is
+    the whole process's: a thread that finds it in place leaves it to the thread that set it.
+    """
+    if not _limiting.acquire(blocking=False):
+        yield
+        return
+    try:
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            yield
+    finally:
+        _limiting.release()
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

@@ -80,6 +80,8 @@ class Lines:
                 f"{name}, line {line}: not {error.encoding} text; name its encoding, "
                 "as in --encoding windows-1252"
             ) from error
+        except UnicodeError as error:  # Such as for UTF-16 with no mark to give the byte order.
+            raise SentstatError(f"{name} is not {self.codec.name} text: {error}") from error
         if any(unfinished):
             yield ["".join(unfinished)]
 

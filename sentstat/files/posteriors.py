@@ -16,6 +16,7 @@ from sentstat.errors import SentstatError
 from sentstat.files.tensors import Format
 from sentstat.gaussian import Gaussian
 from sentstat.heads import StoredHead
+from sentstat.parallel import map_blocks
 from sentstat.sets import Statistics
 
 if TYPE_CHECKING:
@@ -35,10 +36,15 @@ def appending_posteriors(
 
         def append(texts: list[str], statistics: Statistics) -> None:
             records = np.empty(len(statistics), record)
+
+            def pack(block: slice) -> None:
+                total = statistics.total[block]
+                records["scale"][block] = scale = np.abs(total).max(1).clip(min=1e-20)
+                records["total"][block] = total / scale[:, None]
+
             records["evidence"] = statistics.evidence
-            records["scale"] = np.abs(statistics.total).max(1).clip(min=1e-20)
-            records["total"] = statistics.total / records["scale"][:, None]
-            write(records.tobytes())
+            map_blocks(pack, len(records), 512, encoder.threads)
+            write(records.view(np.uint8).data)
             notes["texts"] = _checksum(texts, notes["texts"])
 
         yield append

@@ -44,7 +44,7 @@ class Format:
         description: Mapping[str, Any],
         record_size: int,
         notes: Mapping[str, int],
-    ) -> Iterator[Callable[[bytes], None]]:
+    ) -> Iterator[Callable[[memoryview], None]]:
         """`save`, with a further uint8 array `records` that grows by calls to the yielded function.
 
         `notes` are read when the block ends. They load as part of the description.
@@ -59,7 +59,7 @@ class Format:
 
         with atomic_write(path) as file:
 
-            def append(records: bytes) -> None:
+            def append(records: memoryview) -> None:
                 nonlocal checksum
                 checksum = zlib.crc32(records, checksum)
                 file.write(records)

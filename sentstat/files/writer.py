@@ -40,7 +40,12 @@ def appending_rows(path: Path, table: Table, fingerprint: str = "") -> Iterator[
                 text = TextIOWrapper(file, "utf-8", "backslashreplace", newline="")
                 stack.callback(text.detach)
                 yield _json(text, table) if kind is Kind.JSONL else _csv(text, table, kind)
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError) as error:
+        except (
+            pa.ArrowInvalid,
+            pa.ArrowNotImplementedError,
+            pa.ArrowTypeError,
+            UnicodeError,
+        ) as error:
             raise SentstatError(f"cannot write {path}: {error}") from error
 
 

@@ -25,6 +25,7 @@ LINE = 64
 _BYTE, _INT, _WORD = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _INTERNAL: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
+_INNER: dict[str, Any] = _INTERNAL | {"_nrt": False}
 # Numba's own annotation gives an intrinsic's callers the parameters of its definition.
 intrinsic: Callable[[Any], Any] = numba.extending.intrinsic
 
@@ -40,12 +41,12 @@ def step(function: Callable[..., Any]) -> Any:
 
 def inner_step(function: Callable[..., Any]) -> Any:
     """A `step` that makes no array, and so need not count references to those it is given."""
-    return numba.njit(function, fastmath={"contract"}, _nrt=False, **_INTERNAL)
+    return numba.njit(function, fastmath={"contract"}, **_INNER)
 
 
 def reordering_step(function: Callable[..., Any]) -> Any:
     """An `inner_step` that may add in any order, so that a sum is vectorised. The order is then fixed."""
-    return numba.njit(function, fastmath={"contract", "reassoc"}, _nrt=False, **_INTERNAL)
+    return numba.njit(function, fastmath={"contract", "reassoc"}, **_INNER)
 
 
 def kernel(function: Callable[..., Any]) -> Any:

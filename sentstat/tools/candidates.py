@@ -29,7 +29,7 @@ class Candidates:
 
     def __init__(self, posteriors: Iterable[Gaussian], salts: Keys, most_kl: float) -> None:
         random, count = np.random.default_rng(0), len(salts)
-        self.kept = np.ones(count, np.bool_)
+        self.kept, self._salts = np.ones(count, np.bool_), salts
         self._signatures = np.empty((count, _WORDS), np.uint64)
         planes, start, reach = None, 0, []
         for q in posteriors:
@@ -57,7 +57,7 @@ class Candidates:
 
     def next(self, row: int) -> tuple[int, Indices]:
         """The first row from `row` on that has candidates, and its nearest; else the row count."""
-        state = (self._signatures, self._earlier, self.kept, self._seen, self._found)
+        state = (self._signatures, self._salts, self._earlier, self.kept, self._seen, self._found)
         row, count = _scan(row, self._most_bits, self._depth, *state)
         return row, np.sort(np.sort(self._found[:count])[:_MOST_OFFERED] & 0xFFFFFFFF)
 
@@ -88,6 +88,7 @@ def _scan(
     most_bits: int,
     depth: int,
     signatures: Keys,
+    salts: Keys,
     earlier: Any,
     kept: Any,
     seen: Any,
@@ -119,7 +120,7 @@ def _scan(
                 other, apart = links[lane], 0
                 for word in range(_WORDS):
                     apart += bit_count(signatures[row, word] ^ signatures[other, word])
-                if apart <= most_bits and seen[other] != row:
+                if apart <= most_bits and seen[other] != row and salts[other] == salts[row]:
                     seen[other], found[count] = row, apart << 32 | other
                     count += 1
         if count:

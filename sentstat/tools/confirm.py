@@ -32,7 +32,10 @@ _MARKS = re.compile(
     r"(?<!\w)[-\u2010-\u2014.](?= ?[^\w\s]?\.?\d)|\((?=\W?[\d.,]+\))|(?<=\d)[/:]|(?<=\w)-(?![\w-])"
     r"|[:;]-?[()]|[^\w\s.,;:!?'\"()-]"
 )
-_SYNONYMS = 0.6  # The least similarity of words that may stand for one another.
+_NAME = re.compile(r"(?<=[\w,] )[A-Z][a-z]+")
+# The least cosines of two forms of a word, and of synonyms. Rare words are mostly names, which are all
+# alike, so only the commonest count as having synonyms.
+_FORMS, _SYNONYMS, _COMMON = 0.95, 0.6, 10_000
 _LONGEST = 20_000  # Words between the first and last difference; comparing more takes too long.
 
 
@@ -56,7 +59,15 @@ def says_the_same(encoder: Encoder, a: str, b: str) -> bool:
         return False
     if gone & {_NEGATING.sub("", w) for w in new} or new & {_NEGATING.sub("", w) for w in gone}:
         return False
-    return all(_interchangeable(encoder, *edit) for edit in edits if all(edit))
+    replaced = [edit for edit in edits if all(edit) and "".join(edit[0]) != "".join(edit[1])]
+    names = set(
+        encoder.tokenize(" ".join(_NAME.findall(f"{a}.{b}"))).words()[0] if replaced else ()
+    )
+    return all(
+        not (names.intersection(one) and names.intersection(other))
+        and _interchangeable(encoder, one, other)
+        for one, other in replaced
+    )
 
 
 def _signs(text: str) -> list[str]:
@@ -84,14 +95,15 @@ def _is_number(word: str) -> bool:
 
 
 def _interchangeable(encoder: Encoder, first: list[str], second: list[str]) -> bool:
-    if "".join(first) == "".join(second):
-        return True
     for one, other in ((first, second), (second, first)):
         if _ARTICLES.issuperset(one):  # But in "plan A" and "plan B" there is no article.
             return all(len(word) > 1 or word == "a" for word in other)
     a, b = " ".join(first), " ".join(second)
-    unknown = (encoder.tokenize([a, b]).rows < 0).sum() == 1
-    if unknown and len(a) < 100 and SequenceMatcher(None, a, b).ratio() >= 0.8:
-        return True
+    if a.endswith(("ee", "ees")) != b.endswith(("ee", "ees")):  # An employer is no employee.
+        return False
+    rows = encoder.tokenize([a, b]).rows
+    common = (rows < _COMMON).all()
+    if common and (rows < 0).sum() == 1 and len(a) < 100:
+        return SequenceMatcher(None, a, b).ratio() >= 0.8
     vectors = encoder.encode([a, b])
-    return bool(vectors[0] @ vectors[1] >= _SYNONYMS)
+    return bool(vectors[0] @ vectors[1] >= (_SYNONYMS if common else _FORMS))

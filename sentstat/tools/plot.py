@@ -82,10 +82,8 @@ def layout(encoder: Encoder, texts: list[str]) -> Floats:
     From the first two principal components, neighbours attract and random pairs repel, as in UMAP.
     """
     q = encoder.posterior(texts)
-    nearest, documents = (
-        Nearest(encoder.query_vectors(q), _NEIGHBOURS + 1),
-        encoder.document_vectors(q),
-    )
+    nearest = Nearest(encoder.query_vectors(q), _NEIGHBOURS + 1, encoder.threads)
+    documents = encoder.document_vectors(q)
     for start in range(0, len(texts), 4096):
         nearest.offer(start, documents[start : start + 4096])
     first, second, _ = nearest.result()

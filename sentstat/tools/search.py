@@ -10,11 +10,13 @@ from sentstat.arrays import Floats, Indices
 from sentstat.errors import SentstatError
 from sentstat.files.posteriors import SavedPosteriors
 from sentstat.gaussian import Gaussian
+from sentstat.parallel import map_blocks, serial_blas
 from sentstat.text.encoder import Encoder
 from sentstat.tools.batches import Corpus, all_texts, batches
 
-_SPARE = 2  # Further rows to keep, since a matrix product may round a tie either way.
-_QUERIES = 512  # Scored against a batch of rows at a time.
+# A matrix product rounds by a row's place, so scores this close are ties, and a few more rows are kept.
+_GRAIN, _SPARE = 2.0**-17, 3
+_QUERIES, _ROWS = 1024, 1024  # A thread scores so many against so many at a time.
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +42,7 @@ def search(
     if k < 1:
         raise SentstatError(f"k must be at least 1, not {k}")
     asked = all_texts(queries)
-    best = Nearest(encoder.query_vectors(asked), k + _SPARE)
+    best = Nearest(encoder.query_vectors(asked), k + _SPARE, encoder.threads)
     found: dict[int, str] = {}
     start, room = 0, 1 << 16
     for texts, rows in _rows(encoder, corpus, posteriors):
@@ -67,26 +69,33 @@ class Nearest:
     scores above a query's k-th best so far are kept, which soon leaves very few.
     """
 
-    def __init__(self, queries: Floats, k: int) -> None:
-        self._queries, self._k = queries, k
+    def __init__(self, queries: Floats, k: int, threads: int | None) -> None:
+        self._queries, self._k, self._threads = queries, k, threads
         self._bars = np.where(queries.any(1), -np.inf, np.inf).astype(np.float32)
         self._parts = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.float32))]
         self._settled = self._pending = 0
 
     def offer(self, start: int, rows: Floats) -> Indices:
         """`rows` are numbered from `start`. Returns those that are among some query's best so far."""
-        wordless, entered = np.flatnonzero(rows[:, -1] == 0), np.zeros(len(rows), bool)
-        for first in range(0, len(self._queries), _QUERIES):
-            scores = self._queries[first : first + _QUERIES] @ rows.T
-            scores[:, wordless] = -np.inf
-            bars = self._bars[first : first + _QUERIES]
-            above = scores > bars[:, None]
-            if np.count_nonzero(above) > 4 * self._k * len(bars):
-                above &= scores >= np.partition(scores, -self._k)[:, -self._k, None]
-            query, row = np.divmod(np.flatnonzero(above), len(rows))
-            self._parts.append((first + query, start + row, scores[query, row]))
-            self._pending += len(row)
-            entered[row] = True
+        entered, known = np.zeros(len(rows), bool), len(self._parts)
+
+        def work(block: slice) -> None:
+            wordless = np.flatnonzero(rows[block, -1] == 0)
+            for first in range(0, len(self._queries), _QUERIES):
+                scores = self._queries[first : first + _QUERIES] @ rows[block].T
+                scores[:, wordless] = -np.inf
+                places = np.flatnonzero(scores > self._bars[first : first + _QUERIES, None])
+                if len(places) > 2 * self._k * len(scores):
+                    least = np.partition(scores, -self._k)[:, -self._k] - _GRAIN
+                    places = places[scores.ravel()[places] >= least[places // scores.shape[1]]]
+                query, row = np.divmod(places, scores.shape[1])
+                rounded = np.rint(scores[query, row] / _GRAIN) * _GRAIN
+                self._parts.append((first + query, start + block.start + row, rounded))
+                entered[block][row] = True
+
+        with serial_blas():
+            map_blocks(work, len(rows), _ROWS, self._threads)
+        self._pending += sum(len(part[0]) for part in self._parts[known:])
         if 4 * self._pending > self._settled:
             self.result()
         return start + np.flatnonzero(entered)
@@ -94,10 +103,10 @@ class Nearest:
     def result(self) -> tuple[Indices, Indices, Floats]:
         """Queries, rows and scores: by query, then best first, then earliest first."""
         queries, rows, scores = map(np.concatenate, zip(*self._parts, strict=True))
-        order = np.lexsort((-scores, queries))
+        order = np.lexsort((rows, -scores, queries))
         ranks = np.arange(len(order)) - np.searchsorted(queries[order], queries[order])
         last, order = order[ranks == self._k - 1], order[ranks < self._k]
-        self._bars[queries[last]] = scores[last]
+        self._bars[queries[last]] = scores[last] + _GRAIN / 2
         self._parts = [(queries[order], rows[order], scores[order])]
         self._settled, self._pending = len(order), 0
         return self._parts[0]

@@ -17,6 +17,10 @@ DIFFERENT = [
     ("Alice paid Bob", "Bob paid Alice"),
     ("Alice paid Bob", "Alice was paid by Bob"),
     ("Alice paid Bob", "Carol paid Bob"),
+    ("it hired Kaitlyn", "it hired Kaitlin"),
+    ("it hired meghan", "it hired kristen"),
+    ("it hired Steve", "it hired Steven"),
+    ("the employer paid", "the employee paid"),
     ("he paid her", "she paid him"),
     ("Ann met Bob and Ann paid Bob", "Ann met Bob and Bob paid Ann"),
     ("money went to savings", "money went from savings"),
@@ -52,6 +56,8 @@ SAME = [
     ("it sold ships", "it really sold the ships"),
     ("it sold a ship", "it sold the ships"),
     ("a well-known café", "a well known cafe"),
+    ("it will receive them", "it will receivve them"),
+    ("a big rise", "a huge rise"),
     ("a web site", "a website"),
 ]
 

@@ -89,6 +89,7 @@ def test_other_encodings_are_named_by_line_and_can_be_read(cli, refused, encoder
         ("empty.txt", "empty.txt is empty"),
         ("cut.txt.gz", "is damaged"),
         ("fake.txt.bz2", "is damaged"),
+        ("a.txt --encoding utf-16", "utf-16"),
         ("a.txt --encoding klingon", "no encoding called"),
         ("a.txt --model a.txt", "is damaged or is not a sentence model"),
         ("a.txt --model nowhere", "there is no sentence model file"),

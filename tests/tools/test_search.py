@@ -29,6 +29,7 @@ def brute_force(encoder, queries, texts):
 def test_search_equals_brute_force(any_encoder, sentences, monkeypatch, k):
     monkeypatch.setattr("sentstat.tools.batches.BATCH_ROWS", 100)
     monkeypatch.setattr("sentstat.tools.search._QUERIES", 4)
+    monkeypatch.setattr("sentstat.tools.search._ROWS", 30)
     texts, queries = sentences(any_encoder, 1000), sentences(any_encoder, 9, seed=1)
     expected = brute_force(any_encoder, queries, texts)
     for hits, scores in zip(search(any_encoder, queries, iter(texts), k), expected, strict=True):
@@ -52,6 +53,7 @@ def test_rows_with_no_words_are_never_hits_and_ties_go_to_the_first(encoder):
     found, nothing = search(encoder, ["a dog runs", "..."], LINES)
     assert ([hit.index for hit in found], nothing) == ([2, 5, 4, 0], [])
     assert search(encoder, "dog", []) == [[]]
+    assert {hits[0].index for hits in search(encoder, LINES[::2], ["the same line"] * 3000)} == {0}
 
 
 def test_the_command_counts_from_0_in_json_and_from_1_in_tables(cli, refused):
