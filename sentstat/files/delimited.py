@@ -1,25 +1,20 @@
-"""CSV and TSV as people save them: any common separator, a title above the header, stray quotes."""
+"""The rows of a CSV or TSV file, stray quotes and short or blank rows included."""
 
 import csv
-import re
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain
 from operator import itemgetter
-from statistics import median
 from typing import Any
 
 from sentstat.errors import SentstatError
 from sentstat.files import lines as line_limits
-from sentstat.files.columns import TEXT_NAMES, plain, unused_name
+from sentstat.files.columns import unused_name
+from sentstat.files.layout import Rows, filled_span, find_layout
 from sentstat.files.source import Kind, Source
 from sentstat.files.table import Batch, LineTable, NoRowsError, without_last_blanks
 
-_NO_SEPARATOR = "\ud800"  # For a single column. Decoded text never holds it.
-_SAMPLE_LINES, _TITLE_ROWS = 1000, 30
-_NUMBER = re.compile(r"[-+]?[\d.,]+")
-Rows = list[list[str]]
+_SAMPLE_LINES, _SAMPLE_CHARACTERS = 1000, 1 << 22
 
 
 class DelimitedTable(LineTable):
@@ -29,11 +24,14 @@ class DelimitedTable(LineTable):
         csv.field_size_limit(max(csv.field_size_limit(), line_limits.LONGEST_LINE))
         chunks = iter(self._lines)
         head: list[str] = []
-        while len(head) < _SAMPLE_LINES and (lines := next(chunks, None)):
+        for lines in chunks:
             head += lines
+            if len(head) >= _SAMPLE_LINES or sum(map(len, head)) > _SAMPLE_CHARACTERS:
+                break
         if not any(map(str.strip, head)):
             raise NoRowsError(f"{self.name} is empty")
-        self._separator, names, self._line = self._layout(head[:_SAMPLE_LINES])
+        layout = find_layout(head[:_SAMPLE_LINES], source, kind)
+        self._separator, names, self._line = layout.separator, layout.names, layout.skip
         self.columns = []
         for number, name in enumerate(names, 1):
             self.columns.append(unused_name(name.strip() or f"column {number}", self.columns))
@@ -44,66 +42,25 @@ class DelimitedTable(LineTable):
     def values(self, batch: Batch, column: str) -> list[Any]:
         return list(map(itemgetter(self.columns.index(column)), batch.rows))
 
-    def _layout(self, lines: list[str]) -> tuple[str, list[str], int]:
-        """The separator, the names of the columns, and the number of lines above the first row."""
-        separators = "\t,;|" if self.kind is Kind.TSV else ",;\t|"
-        samples = {separator: _sample(lines, separator) for separator in separators}
-        separator = max(separators, key=lambda each: _regularity(samples[each][0]))
-        if not self.source.header:
-            rows = samples[separator][0]
-            if _regularity(rows) < 0.9:
-                return _NO_SEPARATOR, [""], 0
-            return separator, [""] * max(map(len, rows)), 0
-
-        wanted = self.source.column
-        names = {*TEXT_NAMES, *([plain(wanted)] if wanted and not wanted.isdecimal() else [])}
-        named = [
-            (each, at)
-            for each, (rows, _) in samples.items()
-            for at in _possible_headers(rows)
-            if names & set(map(plain, rows[at]))
-        ]
-        if named:
-            separator, at = max(named, key=lambda pair: _span(samples[pair[0]][0][pair[1]]))
-        else:
-            if _regularity(samples[separator][0]) < 0.6:
-                separator = _NO_SEPARATOR
-                samples[separator] = _sample(lines, separator)
-            at = self._unnamed_header(samples[separator][0])
-        rows, ends = samples[separator]
-        return (separator if len(rows[at]) > 1 else _NO_SEPARATOR), rows[at], ends[at]
-
-    def _unnamed_header(self, rows: Rows) -> int:
-        """The first full row, if it does not look like the rows below it."""
-        usual = Counter(filter(None, map(_span, rows))).most_common(1) or [(0, 0)]
-        at = next(at for at, row in enumerate(rows) if _span(row) >= usual[0][0])
-        # Headings of groups of columns leave gaps, which the names below them fill.
-        at += not all(rows[at][1 : _span(rows[at])]) and _are_names(rows[at + 1 :])
-        if self.source.column is None and not _are_names(rows[at:]):
-            raise SentstatError(
-                f"{self.name} starts with {rows[at]!r:.80}, which looks like data; pass --no-header "
-                "if it is, or else --column with the name of the text column"
-            )
-        return at
-
     def _parse(self, chunks: Iterator[list[str]]) -> Iterator[Batch]:
         start, width = 0, len(self.columns)
-        while (lines := next(chunks, None)) is not None:
-            rows = None
-            with suppress(csv.Error):
-                rows = list(csv.reader(lines, delimiter=self._separator, strict=True))
-            saved = lines
-            if rows is None or len(rows) != len(lines) or set(map(len, rows)) != {width}:
-                rows, saved = self._parse_with_care(lines, chunks)
-            self._line += len(lines)
-            if rows:
+        for lines in chunks:
+            while lines:
+                rows, saved, used = None, lines, len(lines)
+                with suppress(csv.Error):
+                    rows = list(csv.reader(lines, delimiter=self._separator, strict=True))
+                if rows is None or len(rows) != used or set(map(len, rows)) != {width}:
+                    rows, saved, used = self._parse_with_care(lines, chunks)
                 yield Batch(start, rows, saved if self._copying else ())
-            start += len(rows)
+                start, self._line, lines = start + len(rows), self._line + used, lines[used:]
 
     def _parse_with_care(
         self, lines: list[str], more: Iterator[list[str]]
-    ) -> tuple[Rows, list[str]]:
-        """Row by row. `lines` grows by `more` chunks for as long as it ends inside a quoted cell."""
+    ) -> tuple[Rows, list[str], int]:
+        """The rows that start in `lines`, each as it was saved, and the number of lines they take.
+
+        If it ends inside a quoted cell, `lines` grows by `more` chunks.
+        """
         at = 0
 
         def feed() -> Iterator[str]:
@@ -116,7 +73,8 @@ class DelimitedTable(LineTable):
 
         rows, saved, width = [], [], len(self.columns)
         reader = csv.reader(feed(), delimiter=self._separator, strict=True)
-        while at < len(lines):
+        end = len(lines)
+        while at < end:
             first = at
             try:
                 row = next(reader)
@@ -130,7 +88,7 @@ class DelimitedTable(LineTable):
             where = f"{self.name}, line {self._line + first + 1}"
             if row is None:
                 raise SentstatError(f'{where}: a quote is not closed; write " in a cell as ""')
-            if _span(row) > width:
+            if filled_span(row) > width:
                 raise SentstatError(
                     f"{where}: {len(row)} cells, but {width} columns; put quotes around a cell "
                     f"that holds {self._separator!r}"
@@ -138,53 +96,7 @@ class DelimitedTable(LineTable):
             is_blank = len(row) < 2 and not lines[first].strip()
             rows.append(self._blank if is_blank else (row + self._blank)[:width])
             saved.append("".join(lines[first:at]))
-        return rows, saved
+        return rows, saved, at
 
     def _is_whole_row(self, line: str) -> bool:
         return line.count(self._separator) == len(self.columns) - 1 or not line.strip()
-
-
-def _sample(lines: list[str], separator: str) -> tuple[Rows, list[int]]:
-    """Rows, and the number of lines up to the end of each."""
-    reader = csv.reader(lines, delimiter=separator)
-    pairs = [(row, reader.line_num) for row in islice(reader, 200)]
-    return [row for row, _ in pairs], [end for _, end in pairs]
-
-
-def _span(row: list[str]) -> int:
-    """The number of cells up to the last that is filled."""
-    end = len(row)
-    while end and not row[end - 1].strip():
-        end -= 1
-    return end
-
-
-def _regularity(rows: Rows) -> float:
-    """The share of rows with the most usual number of cells, if that is at least two."""
-    widths = Counter(len(row) for row in rows if row)
-    return max((count for width, count in widths.items() if width > 1), default=0) / widths.total()
-
-
-def _possible_headers(rows: Rows) -> Iterator[int]:
-    """The rows that have only titles above them: emptier rows, comments, or one line over one column."""
-    fullest = titles = 0
-    for at, row in enumerate(rows[:_TITLE_ROWS]):
-        # The column that holds a data frame's index has no name.
-        filled = sum(bool(cell.strip()) for cell in row) + (_span(row) > 1 and not row[0])
-        if filled > fullest or filled == fullest == titles == 1:
-            yield at
-        if filled and not (filled == 1 and row[0].startswith("#")):
-            fullest, titles = max(fullest, filled), titles + 1
-
-
-def _are_names(rows: Rows) -> bool:
-    """Whether the first of `rows` is unlike those below it."""
-    columns = zip(*(row for row in rows if len(row) == len(rows[0])), strict=True)
-    return bool(rows) and not any(_is_data(name, values) for name, *values in columns)
-
-
-def _is_data(name: str, values: list[str]) -> bool:
-    words = len(name.split())
-    usual = median([len(value.split()) for value in values] or [0])
-    wordy = words > 3 or (words > 1 and 2 * words > usual > 1) or name.rstrip()[-1:] in (*".?!。",)
-    return wordy or bool(_NUMBER.fullmatch(name)) or (bool(name) and name in values)

@@ -13,6 +13,8 @@ from sentstat.files.source import Kind, Source
 from sentstat.files.table import BATCH_ROWS, Batch, Table, compressing_write
 from sentstat.progress import progress_bar
 
+_BATCH_BYTES = 1 << 23
+
 
 class ParquetTable(Table):
     """`seekable` holds the source's bytes, uncompressed."""
@@ -49,7 +51,11 @@ class ParquetTable(Table):
             progress_bar(label, file.metadata.num_rows) as advance,
         ):
             self._schema, self.columns = file.schema_arrow, file.schema_arrow.names
-            for rows in file.iter_batches(BATCH_ROWS, use_threads=False):
+            size = sum(
+                file.metadata.row_group(n).total_byte_size for n in range(file.num_row_groups)
+            )
+            fitting = 1 + _BATCH_BYTES * file.metadata.num_rows // max(size, 1)
+            for rows in file.iter_batches(min(BATCH_ROWS, fitting), use_threads=False):
                 yield Batch(start, rows)
                 start += len(rows)
                 advance(len(rows))

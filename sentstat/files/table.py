@@ -32,6 +32,9 @@ class Batch:
     def __len__(self) -> int:
         return len(self.rows)
 
+    def __getitem__(self, part: slice) -> "Batch":
+        return Batch(self.start + (part.start or 0), self.rows[part], self.saved[part])
+
 
 class Table(ABC):
     """A file that is being read, once and from start to end. A blank row is a row."""
@@ -104,8 +107,12 @@ class Table(ABC):
                 f"{self.name} is empty"
                 + ", but for its header" * (self.kind in (Kind.CSV, Kind.TSV))
             )
-        self._batches = chain([first], batches)
-        self.columns, self._sample = self._columns(first), Batch(0, first.rows[:200])
+        self._batches = (
+            batch[at : at + BATCH_ROWS]
+            for batch in chain([first], batches)
+            for at in range(0, len(batch), BATCH_ROWS)
+        )
+        self.columns, self._sample = self._columns(first), first[:200]
 
     def _columns(self, first: Batch) -> list[str]:
         return self.columns
@@ -128,11 +135,10 @@ class LineTable(Table):
                 file.write(encoder.encode("".join(kept)))
 
     def _blocks(self) -> Iterator[tuple[int, list[str]]]:
-        """The lines a batch at a time, with the index of the first."""
+        """Each chunk's lines, with the index of the first."""
         start = 0
         for lines in self._lines:
-            for at in range(0, len(lines), BATCH_ROWS):
-                yield start + at, lines[at : at + BATCH_ROWS]
+            yield start, lines
             start += len(lines)
 
 
@@ -180,7 +186,7 @@ def without_last_blanks(
             end -= 1
         if end:
             yield from held
-            yield Batch(batch.start, batch.rows[:end], batch.saved[:end])
+            yield batch[:end]
             held = []
         if end < len(batch):
-            held.append(Batch(batch.start + end, batch.rows[end:], batch.saved[end:]))
+            held.append(batch[end:])

@@ -166,7 +166,7 @@ def _decode(eight: Any) -> tuple[int, int]:
 
 @inner_step
 def _find_edges(buffer: Bytes, end: int, edges: Indices, offsets: Indices) -> None:
-    """Where runs of letters start and stop, in turn, and from `offsets[1]` how many precede each newline."""
+    """Where runs of letters start and stop, in turn. `offsets` counts those before each text's end."""
     edge_count = text_count = offsets[0] = 0
     carry = np.uint64(0)
     for block in range(_MARGIN, end, 64):

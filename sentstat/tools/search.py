@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sentstat.arrays import Floats, Indices
+from sentstat.arrays import Array, Floats, Indices
 from sentstat.errors import SentstatError
 from sentstat.files.posteriors import SavedPosteriors
 from sentstat.gaussian import Gaussian
@@ -72,7 +72,8 @@ class Nearest:
     def __init__(self, queries: Floats, k: int, threads: int | None) -> None:
         self._queries, self._k, self._threads = queries, k, threads
         self._bars = np.where(queries.any(1), -np.inf, np.inf).astype(np.float32)
-        self._parts = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.float32))]
+        none = np.empty(0, np.int64)
+        self._parts: list[tuple[Array, Array, Array]] = [(none, none, np.empty(0, np.float32))]
         self._settled = self._pending = 0
 
     def offer(self, start: int, rows: Floats) -> Indices:

@@ -79,6 +79,8 @@ def test_what_pandas_saves(tmp_path, name, save):
         ("a.csv", "# By: x\n# On: y\ntext\nsome words\n", {}, ["some words"]),
         ("a.csv", "Group,,More\nid,text,n\n1,so good,2\n", {}, ["so good"]),
         ("a.csv", "Group,,More\nid,note,n\n1,so very good,2\n", {}, ["so very good"]),
+        ("a.csv", "Exported,2024-05-01\ntext,label\nso very good,x\n", {}, ["so very good"]),
+        ("a.csv", ",0\n0,so very good\n", {}, ["so very good"]),
         ("a.csv", "Comments\nid,comment\n1,so good\n", {}, ["so good"]),
         ("a.csv", "kind,body\ncomment,so good\ntext,so bad\n", {}, ["so good", "so bad"]),
         ("a.csv", "name,review\nAnn Lee,so good\n", {}, ["so good"]),
@@ -128,6 +130,21 @@ def test_untidy_files(tmp_path, name, content, options, expected):
 def test_what_is_ambiguous_or_broken_is_named(tmp_path, name, content, message):
     with pytest.raises(SentstatError, match=message):
         read(tmp_path / name, content)
+
+
+def test_a_column_by_number_does_not_make_data_a_header(tmp_path):
+    with pytest.raises(SentstatError, match="--no-header"):
+        read(tmp_path / "a.csv", "7,so good\n8,so bad\n", column="2")
+
+
+@pytest.mark.parametrize(
+    ("row", "most"), [("1,a\n", 8192), ('1,"' + "line\n" * 999 + '"\n', 220)], ids=["short", "tall"]
+)
+def test_batches_stay_small_whatever_the_rows(tmp_path, row, most):
+    count = 4_000_000 // len(row)
+    (tmp_path / "a.csv").write_text("id,text\n" + row * count)
+    sizes = list(map(len, read_texts(tmp_path / "a.csv")))
+    assert (sum(sizes), max(sizes) <= most) == (count, True)
 
 
 @given(st.lists(st.text('a é,;"\r\n\0', max_size=8), min_size=1, max_size=8), st.integers(3, 40))
