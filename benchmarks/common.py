@@ -48,13 +48,20 @@ def wikipedia_sentences(count: int, skip: int = 0) -> list[str]:
 
 
 def best_seconds(jobs: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, float]:
-    """Each job's shortest time. Rounds interleave, so all meet the same noise."""
+    """Each job's shortest time. Rounds interleave, so all meet the same noise.
+
+    A quick job runs twice in a row: a virtual machine may take back memory that has lain free while the
+    others ran, and handing it out again can take longer than the job.
+    """
     best = dict.fromkeys(jobs, math.inf)
     for _ in range(rounds):
         for name, job in jobs.items():
-            started = time.perf_counter()
-            job()
-            best[name] = min(best[name], time.perf_counter() - started)
+            for _ in range(2):
+                started = time.perf_counter()
+                job()
+                best[name] = min(best[name], time.perf_counter() - started)
+                if best[name] > 10:
+                    break
     return best
 
 

@@ -4,6 +4,7 @@ import csv
 import multiprocessing
 import os
 import random
+import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
@@ -15,7 +16,7 @@ from sentstat import Encoder
 from sentstat.cli.shell import print_table
 from sentstat.text.tokenizer import join
 
-_ROUNDS = 5
+_ROUNDS = 3
 _MAIN = "300,000 Wikipedia sentences"
 _SLOW = {"WordLlama": (wordllama, 1_000_000), "MiniLM": (minilm, 60_000)}
 """Each slow peer, and how many characters of a workload it is timed on."""
@@ -59,11 +60,16 @@ def measure(cores: int, work: Workloads) -> dict[tuple[str, str], float]:
         jobs = {name: partial(_run, embed, calls) for name, embed in timed.items()}
         for name, seconds in best_seconds(jobs, _ROUNDS).items():
             rates[job, name] = sum(map(len, calls)) / seconds
+    for name in ("encode", "floor", "int8"):
+        time.sleep(4)
+        started = time.perf_counter()
+        encoders[name](work[_MAIN][0])
+        rates["cold", name] = len(work[_MAIN][0]) / (time.perf_counter() - started)
     for name, (load, characters) in _SLOW.items() if cores > 1 else ():
         embed = load()
         for job, calls in work.items():
             few = _shortened(calls, characters // (1 if len(calls[0]) > 1 else 5))
-            seconds = best_seconds({name: partial(_run, embed, few)}, 2)[name]
+            seconds = best_seconds({name: partial(_run, embed, few)}, 1)[name]
             rates[job, name] = sum(map(len, few)) / seconds
     return rates
 
@@ -86,6 +92,8 @@ def report() -> dict[str, float]:
     header = ("", "ratio", "on one core", "two cores", "one core", "model2vec", *_SLOW, "floor")
     print_table(f"Texts a second ({machine()})", header, rows)
     print(f"On the first row, model2vec with a table of our width: {best(_MAIN, 'wide'):,.0f}")
+    cold = (f"{name} {rates[2]['cold', name]:,.0f}" for name in ("encode", "int8", "floor"))
+    print("The same row on two cores, once after a pause:", ", ".join(cold))
     return {"sentstat": rates[2][_MAIN, "encode"], "model2vec": best(_MAIN, "float32", "int8")} | {
         name: best(_MAIN, name) for name in _SLOW
     }

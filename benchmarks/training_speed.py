@@ -11,7 +11,7 @@ from sentstat.cli.shell import print_table
 from sentstat.training.recipe import DEFAULT_VECTORS, Recipe
 
 
-def main(other: Path, vectors: str = DEFAULT_VECTORS, steps: int = 600) -> None:
+def main(other: Path, vectors: str = DEFAULT_VECTORS, steps: int = 1000) -> None:
     corpus, rows = data_folder("wikipedia").resolve(), []
     options = [
         "--exclude",

@@ -47,14 +47,17 @@ class Objective:
 
         decoded = sets.first(max(1, round(self.bound_share * len(sets))))
         end = len(decoded.values)
+        # The gradient of a slice is as large as the whole, so the same slice is not taken twice.
+        own_features = features[:end]
+        own_statistic = own_features if statistic is features else statistic[:end]
         kept = decoded.dropout(self.keep, generator) if self.keep < 1 else None
-        posterior = model.head(decoded.pool(statistic[:end], kept))
-        bound = model.bound_given(decoded, features[:end], posterior, generator)
+        posterior = model.head(decoded.pool(own_statistic, kept))
+        bound = model.bound_given(decoded, own_features, posterior, generator)
         terms = self._bound_terms(bound, decoded)
 
         if self.split_weight:
             part = sets.random_part(self.split_share, generator)
-            halves = (sets.pool(statistic, mask) for mask in (part, ~part))
+            halves = sets.pool_parts(statistic, part)
             first, second = (Statistics(*map(team.gather, (s.total, s.evidence))) for s in halves)
             terms["split"] = split_set_loss(first, second, model.head, self.sharpness)
             terms["loss"] = terms["loss"] + self.split_weight * terms["split"]

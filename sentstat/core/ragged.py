@@ -47,20 +47,20 @@ class Ragged:
 
     def sum(self, terms: Tensor) -> Tensor:
         """Each set's weighted sum of `terms`: (elements,) to (sets,)."""
-        return self._add_up(terms * self.weights)
+        return _add_up(terms * self.weights, self.owners, len(self))
 
     def pool(self, features: Tensor, mask: Tensor | None = None) -> Statistics:
         """Pool (elements, d) features, leaving out the elements where `mask` is false."""
         weights = self.weights if mask is None else self.weights * mask
-        features = features.to(torch.result_type(features, weights))
-        total = functional.embedding_bag(
-            torch.arange(len(features), device=features.device),
-            features,
-            self.sizes.cumsum(0) - self.sizes,
-            mode="sum",
-            per_sample_weights=weights.to(features.dtype),
-        )
-        return Statistics(total, self._add_up(weights**2))
+        order = torch.arange(len(features), device=features.device)
+        return _pool(features, weights, order, self.sizes)
+
+    def pool_parts(self, features: Tensor, mask: Tensor) -> tuple[Statistics, Statistics]:
+        """`pool` where `mask` is true and where it is false, in one pass over the features."""
+        parts = self.owners + len(self) * ~mask
+        order = parts.argsort(stable=True)
+        both = _pool(features, self.weights[order], order, parts.bincount(minlength=2 * len(self)))
+        return both[: len(self)], both[len(self) :]
 
     def random_part(self, share: float, generator: Generator) -> Tensor:
         """Mask about `share` of each set: at least one element, and of two or more never all."""
@@ -84,5 +84,15 @@ class Ragged:
         starts = self.sizes.cumsum(0) - self.sizes
         return (self.owners * count + shuffle).argsort() - starts[self.owners]
 
-    def _add_up(self, terms: Tensor) -> Tensor:
-        return terms.new_zeros(len(self)).index_add(0, self.owners, terms)
+
+def _pool(features: Tensor, weights: Tensor, order: Tensor, sizes: Tensor) -> Statistics:
+    """The sets take the rows of `features` in this `order`, which `weights` follow."""
+    features = features.to(torch.result_type(features, weights))
+    starts, scales = sizes.cumsum(0) - sizes, weights.to(features.dtype)
+    total = functional.embedding_bag(order, features, starts, mode="sum", per_sample_weights=scales)
+    owners = torch.repeat_interleave(sizes, output_size=len(order))
+    return Statistics(total, _add_up(weights**2, owners, len(sizes)))
+
+
+def _add_up(terms: Tensor, owners: Tensor, count: int) -> Tensor:
+    return terms.new_zeros(count).index_add(0, owners, terms)

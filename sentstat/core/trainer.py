@@ -68,6 +68,7 @@ def train(
     *,
     device: str | None = None,
     identity: Mapping[str, Any] | None = None,
+    bfloat16: bool = True,
     checkpoint_seconds: float = 15.0,
     after_step: Callable[[int], None] | None = None,
 ) -> float:
@@ -75,7 +76,8 @@ def train(
 
     `folder` gets `checkpoint.safetensors` and `metrics.jsonl`. A run found there is resumed, on the
     CPU to the same bits, if its objective, schedule and `identity` (any JSON that tells runs apart)
-    are these. `after_step` is called with the number of steps done.
+    are these. `after_step` is called with the number of steps done. `bfloat16` allows it where the
+    hardware has it.
 
     Under `torchrun` each process takes the next batch in turn, and only the first writes anything.
     """
@@ -96,7 +98,9 @@ def train(
         saved = restore_checkpoint(arrays, description, model, optimizer, run, folder)
     log = MetricsLog(folder / "metrics.jsonl", saved["step"]) if leads else None
     loss = team.synchronised(_Loss(model, objective))
-    autocast = torch.autocast(where.type, torch.bfloat16, enabled=bfloat16_is_faster(where))
+    autocast = torch.autocast(
+        where.type, torch.bfloat16, enabled=bfloat16 and bfloat16_is_faster(where)
+    )
     seconds = saved["seconds"]
     started = time.perf_counter() - seconds
 

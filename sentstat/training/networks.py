@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from sentstat.core import (
     Conditional,
@@ -88,11 +89,14 @@ class NearbyFeatures(nn.Module):
     def forward(self, words: Tensor) -> Tensor:
         distinct, inverse = _distinct(words)
         rows, vectors = distinct[:, 0], self.vectors(distinct)
-        hidden = self.inputs(8 * vectors) + self.weight_input(self.weights[rows, None] - 1)
-        step = self.outputs(hidden.relu()).float()
-        length = torch.linalg.vector_norm(step, dim=1, keepdim=True) / self.reach
-        scale = self.free[rows, None] * (64 + length.square()).rsqrt()
-        return torch.addcmul(vectors, step, scale).index_select(0, inverse)
+        hidden = functional.linear(vectors, 8 * self.inputs.weight, self.inputs.bias)
+        hidden = hidden + self.weight_input(self.weights[rows, None] - 1)
+        # The correction is measured and shortened among the hidden units, which are far fewer.
+        hidden = functional.pad(hidden.relu(), (0, 1), value=1.0)
+        outputs = torch.cat([self.outputs.weight.T, self.outputs.bias[None]])
+        squared_length = (hidden @ (outputs @ outputs.T) * hidden).sum(1, keepdim=True)
+        scale = self.free[rows, None] * (64 + squared_length / self.reach**2).rsqrt()
+        return torch.addmm(vectors, hidden * scale, outputs).index_select(0, inverse)
 
 
 class FreeFeatures(nn.Module):

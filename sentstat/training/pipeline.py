@@ -118,6 +118,8 @@ def train_sentence_model(
         folder,
         device=device,
         identity=identity,
+        # The default's products are so small that preparing each new shape costs more than it saves.
+        bfloat16=not recipe.sphere,
     )
     sentences = corpus.shuffled(0, _SCALE_SENTENCES, seed)
     return Trained(export(network, lexicon, recipe, sentences, provenance), network, folder)
