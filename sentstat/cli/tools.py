@@ -1,7 +1,7 @@
 """Commands that put the posteriors of a file's rows to work. JSON counts rows from 0, tables from 1."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -98,7 +98,7 @@ def dedupe(
     source, other = Source(file, column, encoding, format, header), None
     if against:
         inherited = None if Kind.named_by(against) is Kind.TEXT else column
-        other = _second(source, against, against_column or inherited)
+        other = replace(_second(source, against, against_column or inherited), header=header)
     found = dedupe_file(
         load_encoder(model), source, output, threshold, against=other, confirm=confirm
     )
@@ -221,4 +221,6 @@ def plot(
 def _second(first: Source, path: Path, column: str | None) -> Source:
     if path == first.path == STANDARD_INPUT:
         raise SentstatError("only one file can come from standard input")
-    return Source(path, column, first.encoding)
+    # --no-header is about FILE, unless FILE is of a kind that has no header anyway.
+    about_first = (first.format or Kind.named_by(Path(first.path))) in (Kind.CSV, Kind.TSV)
+    return Source(path, column, first.encoding, header=first.header or about_first)

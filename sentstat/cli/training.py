@@ -16,7 +16,7 @@ def train(
     corpus: Annotated[
         list[str] | None,
         typer.Argument(
-            help="Text, JSON Lines or Parquet files, folders of them, or Hub data sets as "
+            help="Text, CSV, JSON Lines or Parquet files, folders of them, or Hub data sets as "
             "OWNER/NAME[:CONFIG]. Default: 2 million sentences of Wikipedia, streamed."
         ),
     ] = None,

@@ -60,7 +60,7 @@ def _parquet(file: IO[bytes], table: Table, fingerprint: str, stack: ExitStack) 
         if not writers:
             model = {"sentstat": fingerprint} if fingerprint else {}
             schema = rows.schema.with_metadata((rows.schema.metadata or {}) | model)
-            # Vectors neither repeat nor compress, and trying takes most of the time.
+            # A vector's numbers do not repeat, and looking for repeats would take most of the time.
             options = {"use_dictionary": carried, "write_statistics": carried}
             writers.append(stack.enter_context(pq.ParquetWriter(file, schema, **options)))
         writers[0].write_table(rows)

@@ -9,7 +9,7 @@ from sentstat.integrations.model import Model, as_encoder
 def embed_dataset(
     dataset: Any, column: str = "text", *, model: Model = None, **options: Any
 ) -> Any:
-    """`dataset` with a column `embedding`. `options`, such as `num_proc`, go to its `map`."""
+    """`dataset`, in the plain format, with a column `embedding`. `options` go to its `map`."""
     embed = EmbedColumn(as_encoder(model), column)
     embedded = dataset.with_format("arrow").map(
         embed, batched=True, **{"batch_size": 8192} | options

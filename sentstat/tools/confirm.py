@@ -27,10 +27,10 @@ _DECISIVE = frozenset(
 )
 _ARTICLES = frozenset(("the", "a", "an"))
 _NEGATING = re.compile(r"^(?:un|in|im|il|ir|dis|non|anti|mis|de|a)-?|less$")
-# A sign or point before a number, a bracketed number, a smiley, and what may be a symbol.
+# A sign or point before a number, a bracketed number, a smiley, what may be a symbol, and a number.
 _MARKS = re.compile(
-    r"(?<!\w)[-\u2010-\u2014.](?= ?[^\w\s]?\.?\d)|\((?=\W?[\d.,]+\))|(?<=\d)[/:]|(?<=\w)-(?![\w-])"
-    r"|[:;]-?[()]|[^\w\s.,;:!?'\"()-]"
+    r"((?<!\w)[-\u2010-\u2014.](?= ?[^\w\s]?\.?\d)|\((?=\W?[\d.,]+\))|(?<=\d)[/:]|(?<=\w)-(?![\w-])"
+    r"|[:;]-?[()]|[^\w\s.,;:!?'\"()-])(?= *(\w?))|\d+(?:[.,]\d+)*"
 )
 _NAME = re.compile(r"(?<=[\w,] )[A-Z][a-z]+")
 # The least cosines of two forms of a word, and of synonyms. Rare words are mostly names, which are all
@@ -71,13 +71,13 @@ def says_the_same(encoder: Encoder, a: str, b: str) -> bool:
 
 
 def _signs(text: str) -> list[str]:
-    marks = _MARKS.findall(text.replace("\u2212", "-"))
-    kinds = ((mark, unicodedata.category(mark[0])) for mark in marks)
-    return [
-        "-" if kind == "Pd" else mark
-        for mark, kind in kinds
-        if kind in ("Sm", "Sc", "So", "Pd") or mark[0] in ".(:;/%#*^"
-    ]
+    """Each sign with the letter after it, and "" for each number, so that a sign keeps its place."""
+    signs = []
+    for mark, following in _MARKS.findall(text.replace("\u2212", "-")):
+        kind = unicodedata.category(mark[0]) if mark else ""
+        if not mark or kind in ("Sm", "Sc", "So", "Pd") or mark[0] in ".(:;/%#*^":
+            signs.append(("-" if kind == "Pd" else mark) + following.casefold())
+    return signs
 
 
 def _differing(first: list[str], second: list[str]) -> tuple[list[str], list[str]]:

@@ -55,6 +55,14 @@ def test_unusable_examples_are_refused(refused, examples, message):
     assert message in refused("classify", "examples.csv", "--examples", "examples.csv")
 
 
+def test_examples_without_a_header(cli, refused):
+    Path("examples.csv").write_text("my dog barks a lot,pets\na charge on my account,bank\n")
+    Path("a.txt").write_text("a puppy\n")
+    command = ["classify", "a.txt", "--examples", "examples.csv", "--json"]
+    assert "--no-header" in refused(*command)
+    assert cli(*command, "--no-header").rows()[0]["label"] == "pets"
+
+
 def test_a_missing_label_is_named_by_position(encoder):
     with pytest.raises(SentstatError, match="label 1 is missing"):
         Classifier(encoder, ["a", "b"], ["x", float("nan")])

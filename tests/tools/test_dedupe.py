@@ -39,6 +39,8 @@ DIFFERENT = [
     ("the change is $5", "the change is €5"),
     ("the change is 5", "the change is 50"),
     ("it sold two ships", "it sold three ships"),
+    ("from -5 to 5", "from 5 to -5"),
+    ("$5 for 10", "5 for $10"),
     ("x < y", "x > y"),
     ("3-2 is right", "3+2 is right"),
     ("grade A", "grade A-"),
