@@ -1,7 +1,9 @@
 """The processes that `torchrun` starts. Without it, the team is this process alone."""
 
 import atexit
+import gc
 import os
+from importlib import import_module
 from typing import Any
 
 import torch
@@ -24,8 +26,10 @@ def join(device: torch.device) -> torch.device:
         device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
         torch.cuda.set_device(device)
     if not distributed.is_initialized():
+        # Its default arguments would hold the group for good if it were first imported later.
+        import_module("torch.distributed.nn.functional")
         distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
-        atexit.register(distributed.destroy_process_group)
+        atexit.register(_leave)
     return device
 
 
@@ -64,3 +68,9 @@ def gather(rows: Tensor) -> Tensor:
     distributed.all_gather(parts, rows.detach())
     parts[rank()] = rows.detach() + size() * (rows - rows.detach())
     return torch.cat(parts)
+
+
+def _leave() -> None:
+    """End the group's threads while Python still runs: one that outlives it can abort the process."""
+    gc.collect()  # DistributedDataParallel holds the group in a cycle of references.
+    distributed.destroy_process_group()

@@ -1,5 +1,7 @@
 """A few steps with the noise fixed, to be run alone and under `torchrun`."""
 
+import atexit
+import os
 import sys
 from pathlib import Path
 from unittest.mock import patch
@@ -32,5 +34,12 @@ def fit(folder, sets):
         train(statistician(context=3), batches, objective, Schedule(3, 0.01), folder, device="cpu")
 
 
+def check_that_the_group_has_ended():
+    """A thread of the group that outlives the interpreter aborts the process, now and then."""
+    if any("gloo" in name.read_text() for name in Path("/proc/self/task").glob("*/comm")):
+        os._exit(3)
+
+
 if __name__ == "__main__":
+    atexit.register(check_that_the_group_has_ended)
     fit(Path(sys.argv[1]), sets=8)

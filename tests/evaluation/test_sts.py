@@ -109,4 +109,4 @@ def test_every_scored_pair_is_read(data):
 def test_the_bundled_model_keeps_its_score(cli, data):
     result = json.loads(cli("sts2016", "--json", "--data", data).out)
     assert result["pearson"]["mean"] >= 0.75
-    assert result["spearman"]["all"] >= 0.75
+    assert result["spearman"]["all"] >= 0.76
