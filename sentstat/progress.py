@@ -15,6 +15,7 @@ def progress_bar(label: str | None, total: float | None) -> Iterator[Callable[[f
     from rich.markup import escape
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True), transient=True) as bar:
+    # Left to itself, Rich sends standard output to the bar's terminal, even if it was going to a file.
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(escape(label), total=total)
         yield lambda amount: bar.advance(task, amount)
