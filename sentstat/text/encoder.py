@@ -40,9 +40,8 @@ class Encoder:
         self.model = model
         self.threads = threads
         self._slots = build_slots(model.keys)
-        factors = np.column_stack([model.scales, model.weights])
-        missing = [[0, model.number_weight], [0, model.unknown_weight]]
-        factors = np.vstack([factors, missing]).astype(np.float32)
+        scales = np.append(model.scales, [0, 0])
+        factors = np.column_stack([scales, model.row_weights]).astype(np.float32)
         folding = model.folding
         self._tables = (
             folding.entries,

@@ -8,7 +8,7 @@ from typing import Any, SupportsIndex
 
 import numpy as np
 
-from sentstat.arrays import Bytes, Floats, Keys
+from sentstat.arrays import Array, Bytes, Floats, Keys
 from sentstat.errors import SentstatError
 from sentstat.files.tensors import Format, fingerprint
 from sentstat.heads import StoredHead
@@ -54,6 +54,11 @@ class SentenceModel:
     def size(self) -> int:
         """The number of dimensions of the pooled statistic."""
         return 2 * self.table.shape[1]
+
+    @cached_property
+    def row_weights(self) -> Array:
+        """`weights`, indexed by any row that the tokeniser gives: `NUMBER` and `UNKNOWN` too."""
+        return np.append(self.weights, [self.number_weight, self.unknown_weight])
 
     @cached_property
     def words(self) -> list[str]:

@@ -37,8 +37,8 @@ class Explanation:
 
 def explain(encoder: Encoder, text: str) -> list[Word]:
     """The words that count, in order."""
-    tokens, model = encoder.tokenize([text]), encoder.model
-    weights = np.append(model.weights, [model.number_weight, model.unknown_weight])[tokens.rows]
+    tokens = encoder.tokenize([text])
+    weights = encoder.model.row_weights[tokens.rows]
     parts = zip(tokens.words()[0], weights.tolist(), (tokens.rows >= 0).tolist(), strict=True)
     return [Word(*word) for word in parts]
 

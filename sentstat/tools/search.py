@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -41,7 +42,7 @@ def search(
     """
     if k < 1:
         raise SentstatError(f"k must be at least 1, not {k}")
-    asked = all_texts(queries)
+    asked = encoder.posterior(all_texts(queries))
     best = Nearest(encoder.query_vectors(asked), k + _SPARE, encoder.threads)
     found: dict[int, str] = {}
     start, room = 0, 1 << 16
@@ -53,13 +54,22 @@ def search(
             found = {index: found[index] for index in best.result()[1].tolist()}
             room = max(room, 2 * len(found))
     owners, indices, _ = best.result()
-    texts = [found[index] for index in indices.tolist()]
-    # Scored pair by pair, a hit has the same bits wherever it stands in the file.
-    scores = encoder.similarity_pairwise([asked[owner] for owner in owners.tolist()], texts)
-    hits: list[list[Hit]] = [[] for _ in asked]
-    for at in np.lexsort((indices, -scores)).tolist():
-        hits[owners[at]].append(Hit(int(indices[at]), float(scores[at]), texts[at]))
-    return [each[:k] for each in hits]
+    edges = np.searchsorted(owners, np.arange(len(asked) + 1))
+    return [
+        _ranked(encoder, asked[query], np.sort(indices[first:last]).tolist(), found, k)
+        for query, (first, last) in enumerate(pairwise(edges))
+    ]
+
+
+def _ranked(
+    encoder: Encoder, query: Gaussian, rows: list[int], texts: dict[int, str], k: int
+) -> list[Hit]:
+    """Scored pair by pair, a hit has the same bits wherever it stands in the file."""
+    shape = len(rows), encoder.dimensions
+    repeated = Gaussian(np.broadcast_to(query.mean, shape), np.broadcast_to(query.variance, shape))
+    scores = encoder.similarity_pairwise(repeated, [texts[row] for row in rows])
+    best = np.argsort(-scores, kind="stable")[:k].tolist()
+    return [Hit(rows[at], float(scores[at]), texts[rows[at]]) for at in best]
 
 
 class Nearest:
@@ -74,11 +84,10 @@ class Nearest:
         self._bars = np.where(queries.any(1), -np.inf, np.inf).astype(np.float32)
         none = np.empty(0, np.int64)
         self._parts: list[tuple[Array, Array, Array]] = [(none, none, np.empty(0, np.float32))]
-        self._settled = self._pending = 0
 
     def offer(self, start: int, rows: Floats) -> Indices:
         """`rows` are numbered from `start`. Returns those that are among some query's best so far."""
-        entered, known = np.zeros(len(rows), bool), len(self._parts)
+        entered = np.zeros(len(rows), bool)
 
         def work(block: slice) -> None:
             wordless = np.flatnonzero(rows[block, -1] == 0)
@@ -96,8 +105,8 @@ class Nearest:
 
         with serial_blas():
             map_blocks(work, len(rows), _ROWS, self._threads)
-        self._pending += sum(len(part[0]) for part in self._parts[known:])
-        if 4 * self._pending > self._settled:
+        settled, *pending = (len(part[0]) for part in self._parts)
+        if 4 * sum(pending) > settled:
             self.result()
         return start + np.flatnonzero(entered)
 
@@ -109,7 +118,6 @@ class Nearest:
         last, order = order[ranks == self._k - 1], order[ranks < self._k]
         self._bars[queries[last]] = scores[last] + _GRAIN / 2
         self._parts = [(queries[order], rows[order], scores[order])]
-        self._settled, self._pending = len(order), 0
         return self._parts[0]
 
 
