@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from sentstat.data import find
 from sentstat.errors import SentstatError
 from sentstat.parallel import core_count
+from sentstat.storage.downloads import find
 from sentstat.training.corpus import Corpus, CorpusSpec, prepare_corpus
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"

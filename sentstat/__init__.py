@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from sentstat.errors import SentstatError
 
 if TYPE_CHECKING:
-    from sentstat.files.posteriors import load_posteriors
-    from sentstat.files.source import Source
+    from sentstat.corpus.source import Source
     from sentstat.gaussian import Gaussian
+    from sentstat.storage.posteriors import load_posteriors
     from sentstat.text.encoder import Encoder
 
 __all__ = ["Encoder", "Gaussian", "SentstatError", "Source", "load_posteriors"]
@@ -18,8 +18,8 @@ __version__ = "0.2.0"
 _MODULES = {
     "Encoder": "text.encoder",
     "Gaussian": "gaussian",
-    "Source": "files.source",
-    "load_posteriors": "files.posteriors",
+    "Source": "corpus.source",
+    "load_posteriors": "storage.posteriors",
 }
 
 

@@ -14,7 +14,7 @@ from sentstat.core.checkpoint import same_shapes
 from sentstat.core.objective import Model
 from sentstat.core.trainer import Batches, seeded
 from sentstat.errors import SentstatError
-from sentstat.files.tensors import Format
+from sentstat.storage.tensors import Format
 
 WEIGHTS = Format("vision model", version=1)
 WEIGHTS_NAME = "model.safetensors"

@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 
 from sentstat.arrays import Bytes
-from sentstat.data import download, find
 from sentstat.errors import SentstatError
+from sentstat.storage.downloads import download, find
 
 _MIRROR = "https://ossci-datasets.s3.amazonaws.com/mnist"
 

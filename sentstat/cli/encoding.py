@@ -15,7 +15,7 @@ from sentstat.cli.reading import (
     HeaderOption,
 )
 from sentstat.cli.shell import JsonOption, print_table, tell
-from sentstat.files.source import Source
+from sentstat.corpus.source import Source
 
 if TYPE_CHECKING:
     from sentstat.text.encoder import Encoder
@@ -26,8 +26,8 @@ ModelOption = Annotated[
 
 
 def load_encoder(model: Path | None) -> "Encoder":
+    from sentstat.jit import on_compile
     from sentstat.text.encoder import Encoder
-    from sentstat.text.native import on_compile
 
     on_compile(
         lambda: tell("Compiling for this CPU, which takes a few seconds; later runs start at once.")
@@ -36,7 +36,7 @@ def load_encoder(model: Path | None) -> "Encoder":
 
 
 def check_model_is_spared(model: Path | None, *outputs: Path | None) -> None:
-    from sentstat.files.atomic import check_output
+    from sentstat.storage.atomic import check_output
 
     for output in filter(None, outputs):
         check_output(output, filter(None, [model]))

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from sentstat.files.source import Kind
+from sentstat.corpus.source import Kind
 
 FileArgument = Annotated[
     Path,

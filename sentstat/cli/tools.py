@@ -16,9 +16,9 @@ from sentstat.cli.reading import (
     HeaderOption,
 )
 from sentstat.cli.shell import JsonOption, one_line, tell
+from sentstat.corpus.lines import STANDARD_INPUT
+from sentstat.corpus.source import Kind, Source
 from sentstat.errors import SentstatError
-from sentstat.files.lines import STANDARD_INPUT
-from sentstat.files.source import Kind, Source
 from sentstat.tools import DEDUPE_THRESHOLD, PLOT_POINTS
 
 
@@ -137,7 +137,7 @@ def classify(
     model: ModelOption = None,
 ) -> None:
     """Give each row of FILE the label of the nearest class of examples, and a confidence."""
-    from sentstat.files.atomic import check_output
+    from sentstat.storage.atomic import check_output
     from sentstat.tools.classify import Classifier, classify_file, read_examples
 
     if output:

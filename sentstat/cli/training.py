@@ -45,7 +45,7 @@ def train(
     device: DeviceOption = None,
 ) -> None:
     """Train a sentence model without labels. Run the same command again to resume."""
-    from sentstat.files.atomic import check_output
+    from sentstat.storage.atomic import check_output
 
     with needs_extra("train"):
         from sentstat.core import team

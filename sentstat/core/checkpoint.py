@@ -11,7 +11,7 @@ from torch.optim import Optimizer
 
 from sentstat.arrays import Array
 from sentstat.errors import SentstatError
-from sentstat.files.tensors import Format
+from sentstat.storage.tensors import Format
 
 CHECKPOINT = Format("checkpoint", version=1)
 CHECKPOINT_NAME = "checkpoint.safetensors"

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from statistics import fmean
 
-from sentstat.files.atomic import atomic_write
+from sentstat.storage.atomic import atomic_write
 
 
 class MetricsLog:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from sentstat.data import download, find, hub_url
 from sentstat.errors import SentstatError
+from sentstat.storage.downloads import download, find, hub_url
 
 _ROOT = "senteval/downstream"
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
+from sentstat.corpus.columns import find_column, unused_name
+from sentstat.corpus.writer import as_arrow
 from sentstat.errors import SentstatError
-from sentstat.files.columns import find_column, unused_name
-from sentstat.files.writer import as_arrow
 from sentstat.text.encoder import Encoder
 
 

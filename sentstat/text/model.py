@@ -10,8 +10,8 @@ import numpy as np
 
 from sentstat.arrays import Array, Bytes, Floats, Keys
 from sentstat.errors import SentstatError
-from sentstat.files.tensors import Format, fingerprint
 from sentstat.heads import StoredHead
+from sentstat.storage.tensors import Format, fingerprint
 from sentstat.text.folding import FoldTable
 from sentstat.text.pooling import CODE_SIZE
 from sentstat.text.vocabulary import MOST_WORDS

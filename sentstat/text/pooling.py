@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from sentstat.arrays import Bytes, Floats, Indices, Keys
-from sentstat.text.native import LINE, add_nibbles, inner_step, kernel, prefetch, reordering_step
+from sentstat.jit import LINE, add_nibbles, inner_step, kernel, prefetch, reordering_step
 from sentstat.text.scanner import scan
 from sentstat.text.vocabulary import look_up
 

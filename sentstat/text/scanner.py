@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from sentstat.arrays import Bytes, Indices, Keys
-from sentstat.text.folding import ALONE, CODE_POINTS, ITSELF, LONGEST
-from sentstat.text.native import (
+from sentstat.jit import (
     bit_count,
     bytes_above,
     inner_step,
@@ -19,6 +18,7 @@ from sentstat.text.native import (
     step,
     store_eight,
 )
+from sentstat.text.folding import ALONE, CODE_POINTS, ITSELF, LONGEST
 
 SEPARATOR = 0xFF
 """A byte that UTF-8 never uses."""

@@ -7,8 +7,7 @@ stands for (n - 7.5) * scale.
 import numpy as np
 
 from sentstat.arrays import Bytes, Floats
-
-MIDDLE = 7.5
+from sentstat.jit import MIDDLE
 
 
 def quantize(vectors: Floats) -> tuple[Bytes, Floats]:

@@ -9,8 +9,8 @@ import numpy as np
 
 from sentstat.arrays import Bytes, Indices, Keys
 from sentstat.errors import SentstatError
+from sentstat.jit import kernel
 from sentstat.text.folding import FoldTable
-from sentstat.text.native import kernel
 from sentstat.text.scanner import SEPARATOR, scan
 from sentstat.text.vocabulary import look_up
 

@@ -6,7 +6,7 @@ A slot holds the high bits of a key above its row plus one, or 0 when it is free
 import numpy as np
 
 from sentstat.arrays import Indices, Keys
-from sentstat.text.native import prefetch, step
+from sentstat.jit import prefetch, step
 from sentstat.text.scanner import NUMBER_BIT
 
 _ROW_BITS = 22

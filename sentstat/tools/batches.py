@@ -8,9 +8,9 @@ from typing import Generic, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from sentstat.files.reader import read_texts
-from sentstat.files.source import Source
-from sentstat.files.table import BATCH_ROWS
+from sentstat.corpus.reader import read_texts
+from sentstat.corpus.source import Source
+from sentstat.corpus.table import BATCH_ROWS
 from sentstat.text.encoder import Texts, as_list
 from sentstat.text.tokenizer import check_texts
 

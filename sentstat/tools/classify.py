@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from sentstat.arrays import Floats, squared_lengths, unit_rows
+from sentstat.corpus.columns import plain
+from sentstat.corpus.reader import File, as_source, open_table
+from sentstat.corpus.source import Kind
 from sentstat.errors import SentstatError
-from sentstat.files.atomic import check_output, check_suffix
-from sentstat.files.columns import plain
-from sentstat.files.reader import File, as_source, open_table
-from sentstat.files.source import Kind
 from sentstat.sets import Statistics, few_shot_divergence
+from sentstat.storage.atomic import check_output, check_suffix
 from sentstat.text.encoder import Encoder, Texts, as_list
 from sentstat.tools.batches import Corpus, batches
 
@@ -165,7 +165,7 @@ def classify_file(
         if output is not None:
             import pyarrow as pa
 
-            from sentstat.files.writer import appending_rows
+            from sentstat.corpus.writer import appending_rows
 
             append = stack.enter_context(appending_rows(Path(output), table))
         for batch in table:

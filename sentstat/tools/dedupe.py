@@ -7,17 +7,17 @@ from pathlib import Path
 import numpy as np
 
 from sentstat.arrays import Indices
+from sentstat.corpus.reader import File, as_source, open_table
+from sentstat.corpus.source import Kind
 from sentstat.errors import SentstatError
-from sentstat.files.atomic import check_output
-from sentstat.files.reader import File, as_source, open_table
-from sentstat.files.source import Kind
 from sentstat.gaussian import kl
+from sentstat.index.candidates import Candidates
 from sentstat.progress import progress_bar
+from sentstat.storage.atomic import check_output
 from sentstat.text.encoder import Encoder
 from sentstat.text.scanner import NUMBER_BIT
 from sentstat.tools import DEDUPE_THRESHOLD
 from sentstat.tools.batches import Corpus, all_texts, batches
-from sentstat.tools.candidates import Candidates
 from sentstat.tools.confirm import says_the_same
 
 LOWEST_THRESHOLD = 0.5

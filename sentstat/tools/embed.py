@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from sentstat.arrays import Array, Floats
+from sentstat.corpus.reader import File, as_source, default_output, open_table
+from sentstat.corpus.source import Kind
+from sentstat.corpus.table import Batch, Table
 from sentstat.errors import SentstatError
-from sentstat.files.atomic import check_output, check_suffix
-from sentstat.files.npy import appending_npy
-from sentstat.files.posteriors import appending_posteriors
-from sentstat.files.reader import File, as_source, default_output, open_table
-from sentstat.files.source import Kind
-from sentstat.files.table import Batch, Table
+from sentstat.storage.atomic import check_output, check_suffix
+from sentstat.storage.npy import appending_npy
+from sentstat.storage.posteriors import appending_posteriors
 from sentstat.text.encoder import Encoder
 
 DTYPES = ("float32", "float16", "int8")
@@ -92,7 +92,7 @@ def _appending(
         with appending_npy(path, encoder.dimensions, dtype) as append:
             yield lambda batch, vectors: append(stored(vectors))
     else:
-        from sentstat.files.writer import appending_rows
+        from sentstat.corpus.writer import appending_rows
 
         with appending_rows(path, table, encoder.fingerprint) as append_rows:
             yield lambda batch, vectors: append_rows(batch, {"embedding": stored(vectors)})

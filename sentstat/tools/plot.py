@@ -10,14 +10,14 @@ from string import Template
 import numpy as np
 
 from sentstat.arrays import Floats, Indices
+from sentstat.corpus.reader import File, as_source, default_output, open_table
 from sentstat.errors import SentstatError
-from sentstat.files.atomic import atomic_write, check_output, check_suffix
-from sentstat.files.reader import File, as_source, default_output, open_table
+from sentstat.index.nearest import Nearest
+from sentstat.jit import kernel
+from sentstat.storage.atomic import atomic_write, check_output, check_suffix
 from sentstat.text.encoder import Encoder
-from sentstat.text.native import kernel
 from sentstat.tools import PLOT_POINTS
 from sentstat.tools.batches import Sample
-from sentstat.tools.search import Nearest
 
 MOST_POINTS = 100_000
 _NEIGHBOURS, _EPOCHS, _SHOWN_CHARACTERS = 10, 150, 500

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from sentstat.arrays import Indices
-from sentstat.data import cache_folder
 from sentstat.errors import SentstatError
-from sentstat.files.atomic import atomic_write
 from sentstat.progress import progress_bar
+from sentstat.storage.atomic import atomic_write
+from sentstat.storage.downloads import cache_folder
 from sentstat.text.folding import build_fold_table
 from sentstat.text.tokenizer import tokenize
 from sentstat.training.documents import expand, paragraphs

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from sentstat.corpus.columns import find_column
+from sentstat.corpus.lines import uncompressed_name
+from sentstat.corpus.reader import read_texts
+from sentstat.corpus.source import Kind, Source
+from sentstat.corpus.table import NoRowsError
 from sentstat.errors import SentstatError
-from sentstat.files.columns import find_column
-from sentstat.files.lines import uncompressed_name
-from sentstat.files.reader import read_texts
-from sentstat.files.source import Kind, Source
-from sentstat.files.table import NoRowsError
 
 _TEXT_FILE = re.compile(r"(?i).*\.te?xt|wiki_\d+")
 _HUB_NAME = re.compile(r"[\w-][\w.-]*/[\w-]+(:[\w.-]+)?")

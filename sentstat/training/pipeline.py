@@ -14,7 +14,7 @@ from sentstat.core import NeuralStatistician, Objective, Ragged, Schedule, team,
 from sentstat.core.checkpoint import CHECKPOINT, CHECKPOINT_NAME
 from sentstat.core.devices import choose_device
 from sentstat.core.trainer import seeded
-from sentstat.data import cache_folder
+from sentstat.storage.downloads import cache_folder
 from sentstat.text.model import SentenceModel
 from sentstat.training.contrast import learn_contrasts
 from sentstat.training.corpus import Corpus, CorpusSpec, prepare_corpus

@@ -64,7 +64,7 @@ def test_a_failed_download_caches_nothing_and_says_what_to_do(refused, server, r
 
 
 def test_a_stalled_download_times_out(refused, server, monkeypatch):
-    monkeypatch.setattr("sentstat.data._TIMEOUT_SECONDS", 0.1)
+    monkeypatch.setattr("sentstat.storage.downloads._TIMEOUT_SECONDS", 0.1)
     vars(server).update(missing=1000, delay=1)
     assert "timed out" in refused("sts2016")
 

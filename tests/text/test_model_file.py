@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from sentstat import Encoder, SentstatError
-from sentstat.files.tensors import Format
+from sentstat.storage.tensors import Format
 from sentstat.text.model import BUNDLED, MODEL
 
 

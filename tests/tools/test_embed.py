@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sentstat import Encoder, SentstatError, load_posteriors
-from sentstat.files import lines
+from sentstat.corpus import lines
 
 LINES = ["A café in Zürich.", "", "one\u2028row\x85still\fthe\0same", "?!", "It’s the last line"]
 TEXT = "\n".join(LINES)

@@ -11,9 +11,9 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from sentstat.data import find
 from sentstat.errors import SentstatError
 from sentstat.progress import progress_bar
+from sentstat.storage.downloads import find
 from vision_tasks.images import Entry, is_image, open_tree, read_image
 
 SIDE, FRAMES = 64, 5

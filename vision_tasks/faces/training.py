@@ -7,7 +7,7 @@ import torch
 from torch import Generator, Tensor
 
 from sentstat.core import Ragged
-from sentstat.files.tensors import Format
+from sentstat.storage.tensors import Format
 from vision_tasks.experiment import Settings
 from vision_tasks.faces.data import FRAMES, Faces
 from vision_tasks.faces.model import FACES, FACES_VAE, batches, dequantize

@@ -16,7 +16,7 @@ from sentstat.cli.shell import (
     tell,
 )
 from sentstat.errors import SentstatError
-from sentstat.files.atomic import check_suffix
+from sentstat.storage.atomic import check_suffix
 from vision_tasks.experiment import Preset
 from vision_tasks.omniglot import evaluation
 from vision_tasks.omniglot import model as networks

@@ -10,9 +10,9 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from sentstat.data import download, find
 from sentstat.errors import SentstatError
 from sentstat.progress import progress_bar
+from sentstat.storage.downloads import download, find
 from vision_tasks.images import is_image, open_tree, read_image
 from vision_tasks.mnist import load_mnist
 from vision_tasks.omniglot.drawings import distance_field

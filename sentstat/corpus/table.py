@@ -8,11 +8,11 @@ from itertools import chain, compress
 from pathlib import Path
 from typing import IO, Any
 
+from sentstat.corpus.columns import find_column, plain, text_column
+from sentstat.corpus.lines import COMPRESSORS, Lines, display_name
+from sentstat.corpus.source import Kind, Source
 from sentstat.errors import SentstatError
-from sentstat.files.atomic import atomic_write
-from sentstat.files.columns import find_column, plain, text_column
-from sentstat.files.lines import COMPRESSORS, Lines, display_name
-from sentstat.files.source import Kind, Source
+from sentstat.storage.atomic import atomic_write
 
 BATCH_ROWS = 8192
 

@@ -17,10 +17,10 @@ import numba.extending
 from llvmlite import ir
 from numba.core import cgutils, event, types
 
-from sentstat.text.table import MIDDLE
-
 LINE = 64
 """The bytes in a cache line, which the vector operations take at once."""
+MIDDLE = 7.5
+"""The middle of a half-byte's range, which stands for zero."""
 
 _BYTE, _INT, _WORD = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
@@ -30,7 +30,7 @@ _INNER: dict[str, Any] = _INTERNAL | {"_nrt": False}
 intrinsic: Callable[[Any], Any] = numba.extending.intrinsic
 
 # Numba checks a cached kernel against its own file only, not those of the functions it calls.
-_SOURCES = sorted(Path(__file__).parent.glob("*.py"))
+_SOURCES = [Path(__file__), *sorted(Path(__file__).with_name("text").glob("*.py"))]
 _STAMP = zlib.crc32(b"".join(map(Path.read_bytes, _SOURCES)), "NUMBA_BOUNDSCHECK" in os.environ)
 
 

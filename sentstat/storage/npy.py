@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from sentstat.arrays import Array
-from sentstat.files.atomic import atomic_write
+from sentstat.storage.atomic import atomic_write
 
 
 @contextmanager

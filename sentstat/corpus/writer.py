@@ -14,10 +14,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from sentstat.corpus.columns import unused_name
+from sentstat.corpus.source import Kind
+from sentstat.corpus.table import Batch, Table, compressing_write
 from sentstat.errors import SentstatError
-from sentstat.files.columns import unused_name
-from sentstat.files.source import Kind
-from sentstat.files.table import Batch, Table, compressing_write
 
 Append: TypeAlias = Callable[[Batch, Mapping[str, Any]], None]
 """Takes a batch and its new columns: matrices with a vector in each row, or Arrow arrays."""

@@ -6,10 +6,10 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
+from sentstat.corpus.columns import plain
+from sentstat.corpus.source import Kind, Source
+from sentstat.corpus.table import Batch, LineTable, without_last_blanks
 from sentstat.errors import SentstatError
-from sentstat.files.columns import plain
-from sentstat.files.source import Kind, Source
-from sentstat.files.table import Batch, LineTable, without_last_blanks
 
 _BLANK: dict[str, Any] = {}
 

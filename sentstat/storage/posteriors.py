@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sentstat.errors import SentstatError
-from sentstat.files.tensors import Format
 from sentstat.gaussian import Gaussian
 from sentstat.heads import StoredHead
 from sentstat.parallel import map_blocks
 from sentstat.sets import Statistics
+from sentstat.storage.tensors import Format
 
 if TYPE_CHECKING:
     from sentstat.text.encoder import Encoder

@@ -7,18 +7,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
-from sentstat.errors import SentstatError
-from sentstat.files.delimited import DelimitedTable
-from sentstat.files.json_lines import JsonTable
-from sentstat.files.lines import (
+from sentstat.corpus.delimited import DelimitedTable
+from sentstat.corpus.json_lines import JsonTable
+from sentstat.corpus.lines import (
     STANDARD_INPUT,
     display_name,
     is_stream,
     read_chunks,
     uncompressed_name,
 )
-from sentstat.files.source import Kind, Source
-from sentstat.files.table import Table, TextTable
+from sentstat.corpus.source import Kind, Source
+from sentstat.corpus.table import Table, TextTable
+from sentstat.errors import SentstatError
 
 File: TypeAlias = Source | Path | str
 """A path, `-` for standard input, or a `Source` that also says how to read it."""
@@ -49,7 +49,7 @@ def open_table(
     with ExitStack() as stack:
         table: Table
         if kind is Kind.PARQUET:
-            from sentstat.files.parquet import ParquetTable
+            from sentstat.corpus.parquet import ParquetTable
 
             packed = is_stream(path) or uncompressed_name(path) != path
             table = ParquetTable(source, _spool(path, stack) if packed else path, label)

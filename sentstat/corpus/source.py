@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from sentstat.files.lines import uncompressed_name
+from sentstat.corpus.lines import uncompressed_name
 
 
 class Kind(StrEnum):

@@ -13,8 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sentstat import SentstatError, Source
-from sentstat.files import lines
-from sentstat.files.reader import read_texts
+from sentstat.corpus import lines
+from sentstat.corpus.reader import read_texts
 
 TEXTS = ["A café, in Zürich; nice.", "", 'She said "no"\nand left', "It's the last row"]
 ROWS = [[str(number), text, "x"] for number, text in enumerate(TEXTS)]
@@ -151,7 +151,7 @@ def test_batches_stay_small_whatever_the_rows(tmp_path, row, most):
 def test_any_cells_read_back_wherever_the_chunks_end(tmp_path_factory, texts, size):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(lines, "_CHUNK_BYTES", size)
-        patch.setattr("sentstat.files.delimited._SAMPLE_LINES", 1)
+        patch.setattr("sentstat.corpus.delimited._SAMPLE_LINES", 1)
         table = written([["id", "text"], *enumerate(texts)])
         assert read(tmp_path_factory.getbasetemp() / "cells.csv", table) == texts
 

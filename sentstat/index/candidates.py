@@ -12,7 +12,7 @@ import numpy as np
 
 from sentstat.arrays import Indices, Keys
 from sentstat.gaussian import Gaussian
-from sentstat.text.native import bit_count, kernel, prefetch
+from sentstat.jit import bit_count, kernel, prefetch
 
 _BITS, _WORDS = 512, 8
 _MOST_TABLES = 96

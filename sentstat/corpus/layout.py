@@ -9,10 +9,10 @@ from itertools import islice
 from pathlib import Path
 from statistics import median
 
+from sentstat.corpus.columns import TEXT_NAMES, plain
+from sentstat.corpus.lines import display_name
+from sentstat.corpus.source import Kind, Source
 from sentstat.errors import SentstatError
-from sentstat.files.columns import TEXT_NAMES, plain
-from sentstat.files.lines import display_name
-from sentstat.files.source import Kind, Source
 
 _NO_SEPARATOR = "\ud800"  # For a single column. Decoded text never holds it.
 _TITLE_ROWS = 30

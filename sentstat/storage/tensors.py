@@ -15,7 +15,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from sentstat.errors import SentstatError
-from sentstat.files.atomic import atomic_write
+from sentstat.storage.atomic import atomic_write
 
 _RECORDS = "records"
 

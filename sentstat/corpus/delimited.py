@@ -7,12 +7,12 @@ from itertools import chain
 from operator import itemgetter
 from typing import Any
 
+from sentstat.corpus import lines as line_limits
+from sentstat.corpus.columns import unused_name
+from sentstat.corpus.layout import Rows, filled_span, find_layout
+from sentstat.corpus.source import Kind, Source
+from sentstat.corpus.table import Batch, LineTable, NoRowsError, without_last_blanks
 from sentstat.errors import SentstatError
-from sentstat.files import lines as line_limits
-from sentstat.files.columns import unused_name
-from sentstat.files.layout import Rows, filled_span, find_layout
-from sentstat.files.source import Kind, Source
-from sentstat.files.table import Batch, LineTable, NoRowsError, without_last_blanks
 
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 1000, 1 << 22
 

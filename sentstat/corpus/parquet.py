@@ -8,9 +8,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from sentstat.corpus.source import Kind, Source
+from sentstat.corpus.table import BATCH_ROWS, Batch, Table, compressing_write
 from sentstat.errors import SentstatError
-from sentstat.files.source import Kind, Source
-from sentstat.files.table import BATCH_ROWS, Batch, Table, compressing_write
 from sentstat.progress import progress_bar
 
 _BATCH_BYTES = 1 << 23

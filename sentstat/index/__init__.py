@@ -1,0 +1,1 @@
+"""Finding rows without reading them all: nearest neighbours and near-duplicate candidates."""

@@ -1,0 +1,1 @@
+"""Our own files: safetensors formats, whole-or-nothing writes and downloads."""
