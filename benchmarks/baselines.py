@@ -13,7 +13,7 @@ from sentstat.arrays import Floats
 from sentstat.text.folding import build_fold_table
 from sentstat.text.tokenizer import tokenize
 from sentstat.text.vocabulary import build_slots
-from sentstat.training.corpus import Corpus
+from sentstat.training.corpus import Sentences
 from sentstat.training.lexicon import build_lexicon, whitened
 from sentstat.training.recipe import RECIPES, Preset
 from sentstat.training.vectors import WordVectors
@@ -21,7 +21,7 @@ from sentstat.training.vectors import WordVectors
 Embed = Callable[[list[str]], Floats]
 
 
-def glove_baselines(vectors: WordVectors, corpus: Corpus) -> dict[str, Embed]:
+def glove_baselines(vectors: WordVectors, corpus: Sentences) -> dict[str, Embed]:
     """Averages over every known token, with our tokeniser, all the words and `wordfreq`'s counts."""
     recipe = replace(RECIPES[Preset.POSTER], vocabulary=len(vectors.words))
     lexicon = build_lexicon(vectors, corpus, "en", recipe)

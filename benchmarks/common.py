@@ -15,7 +15,7 @@ import numpy as np
 from sentstat.errors import SentstatError
 from sentstat.parallel import core_count
 from sentstat.storage.downloads import find
-from sentstat.training.corpus import Corpus, CorpusSpec, prepare_corpus
+from sentstat.training.corpus import CorpusSpec, Sentences, prepare_corpus
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 # A small parent starts each command: Linux counts a forked child's inherited pages in its peak.
@@ -37,7 +37,7 @@ def data_folder(name: str) -> Path:
     return folder
 
 
-def wikipedia() -> Corpus:
+def wikipedia() -> Sentences:
     """The bundled model's corpus, from the cache if `sentstat train` has prepared it."""
     exclude = [str(data_folder("senteval"))]
     return prepare_corpus(CorpusSpec([str(data_folder("wikipedia"))], exclude=exclude))

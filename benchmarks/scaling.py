@@ -1,6 +1,7 @@
 """Each command at a usual size and at ten times that, and `search` and `dedupe` beside their peers."""
 
 import random
+import string
 import tempfile
 from pathlib import Path
 
@@ -13,7 +14,6 @@ from benchmarks.common import best_seconds, data_folder, machine, run_python, wi
 from sentstat import Encoder
 from sentstat.cli.shell import print_table
 from sentstat.tools import DEDUPE_THRESHOLD
-from sentstat.tools.confirm import says_the_same
 from sentstat.tools.dedupe import dedupe
 from sentstat.tools.search import search
 
@@ -42,6 +42,7 @@ def commands(corpora: list[list[str]]) -> None:
         "search music FILE --posteriors p.safetensors",
         "search --queries queries.txt FILE",
         "dedupe FILE -o out.txt",
+        "dedupe templates.txt -o out.txt",
         "classify FILE --examples EXAMPLES --json",
         "summarize FILE -k 10",
         "plot FILE",
@@ -51,6 +52,7 @@ def commands(corpora: list[list[str]]) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             names = {"FILE": save(texts, Path(scratch, "in.txt")), "EXAMPLES": examples}
             save(wikipedia_sentences(1000), Path(scratch, "queries.txt"))
+            save(templates(len(texts)), Path(scratch, "templates.txt"))
             for row in rows:
                 arguments = [names.get(word, word) for word in row[0].split()]
                 rounds = range(2 if len(texts) == _SIZES[0] else 1)
@@ -77,36 +79,41 @@ def searching(encoder: Encoder, texts: list[str]) -> None:
     print_table(f"The best 10 of {len(texts):,} lines", ("", "seconds"), rows)
 
 
-def exact_duplicates(encoder: Encoder, texts: list[str]) -> dict[bool, set[int]]:
-    """The rows that comparing every pair drops, with and without confirming."""
+def exact_matches(encoder: Encoder, texts: list[str]) -> set[int]:
+    """The rows that match an earlier row when every pair is compared."""
     queries, documents = encoder.query_vectors(texts), encoder.document_vectors(texts)
-    dropped: dict[bool, set[int]] = {True: set(), False: set()}
+    rows = set()
     for start in range(0, len(texts), 500):
         near = queries[start : start + 500] @ documents[: start + 500].T >= DEDUPE_THRESHOLD
         for at, other in zip(*np.divmod(np.flatnonzero(near), near.shape[1]), strict=True):
             if other < (row := start + at) and queries[other] @ documents[row] >= DEDUPE_THRESHOLD:
-                for confirm, rows in dropped.items():
-                    if row in rows or other in rows:
-                        continue
-                    if not confirm or says_the_same(encoder, texts[other], texts[row]):
-                        rows.add(row)
-    return dropped
+                rows.add(row)
+    return rows
+
+
+def templates(count: int) -> list[str]:
+    """Rows that differ only in an identifier made of letters."""
+    generator = random.Random(0)
+    names = ("".join(generator.choices(string.ascii_lowercase, k=8)) for _ in range(count))
+    return [
+        f"Your order {name} has been shipped and will arrive within three days" for name in names
+    ]
 
 
 def deduplicating(encoder: Encoder, texts: list[str]) -> None:
-    vectors = encoder.encode(texts)
+    vectors, alike = encoder.encode(texts), templates(len(texts))
     jobs = {
         "dedupe, from text": lambda: dedupe(encoder, texts),
-        "dedupe, unconfirmed": lambda: dedupe(encoder, texts, confirm=False),
+        "dedupe, template rows": lambda: dedupe(encoder, alike),
         "semhash, from vectors": lambda: SemHash.from_embeddings(
             vectors, texts, encoder
         ).self_deduplicate(DEDUPE_THRESHOLD),
     }
-    rows = [[name, f"{seconds:.2f}", "", ""] for name, seconds in best_seconds(jobs, 1).items()]
-    for row, (confirm, exact) in zip(rows, exact_duplicates(encoder, texts).items(), strict=False):
-        keep = dedupe(encoder, texts, confirm=confirm).keep()
-        row[2:] = f"{len(exact):,}", f"{100 * np.mean([not keep[index] for index in exact]):.1f}"
-    print_table(f"{len(texts):,} lines", ("", "seconds", "exact duplicates", "found, %"), rows)
+    rows = [(name, f"{seconds:.2f}") for name, seconds in best_seconds(jobs, 1).items()]
+    print_table(f"{len(texts):,} lines", ("", "seconds"), rows)
+    exact, groups = exact_matches(encoder, texts), dedupe(encoder, texts).groups
+    found = {row for g in groups for row in [*g.duplicates, *(near.index for near in g.near)]}
+    print(f"Reported {len(found & exact) / len(exact):.1%} of the {len(exact):,} rows that match")
 
 
 def main() -> None:

@@ -6,21 +6,46 @@ from typing import TYPE_CHECKING, Any
 from sentstat.errors import SentstatError
 
 if TYPE_CHECKING:
-    from sentstat.corpus.source import Source
-    from sentstat.gaussian import Gaussian
-    from sentstat.storage.posteriors import load_posteriors
-    from sentstat.text.encoder import Encoder
+    from sentstat.corpus.reader import Corpus as Corpus
+    from sentstat.corpus.source import Source as Source
+    from sentstat.gaussian import Gaussian as Gaussian
+    from sentstat.storage.posteriors import load_posteriors as load_posteriors
+    from sentstat.text.encoder import Encoder as Encoder
+    from sentstat.tools.classify import Classifier as Classifier
+    from sentstat.tools.classify import classify_file as classify_file
+    from sentstat.tools.classify import read_examples as read_examples
+    from sentstat.tools.dedupe import dedupe as dedupe
+    from sentstat.tools.dedupe import dedupe_file as dedupe_file
+    from sentstat.tools.embed import embed_file as embed_file
+    from sentstat.tools.explain import explain as explain
+    from sentstat.tools.explain import explain_pair as explain_pair
+    from sentstat.tools.plot import plot_file as plot_file
+    from sentstat.tools.search import search as search
+    from sentstat.tools.summarize import summarize as summarize
 
-__all__ = ["Encoder", "Gaussian", "SentstatError", "Source", "load_posteriors"]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Imported on first use, so that `sentstat --help` and the vision tasks do not wait for Numba.
-_MODULES = {
-    "Encoder": "text.encoder",
-    "Gaussian": "gaussian",
-    "Source": "corpus.source",
-    "load_posteriors": "storage.posteriors",
+_EXPORTS = {
+    "corpus.reader": ["Corpus"],
+    "corpus.source": ["Source"],
+    "gaussian": ["Gaussian"],
+    "storage.posteriors": ["load_posteriors"],
+    "text.encoder": ["Encoder"],
+    "tools.classify": ["Classifier", "classify_file", "read_examples"],
+    "tools.dedupe": ["dedupe", "dedupe_file"],
+    "tools.embed": ["embed_file"],
+    "tools.explain": ["explain", "explain_pair"],
+    "tools.plot": ["plot_file"],
+    "tools.search": ["search"],
+    "tools.summarize": ["summarize"],
 }
+_MODULES = {name: module for module, names in _EXPORTS.items() for name in names}
+__all__ = ["SentstatError", *_MODULES]
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_MODULES})
 
 
 def __getattr__(name: str) -> Any:

@@ -29,3 +29,16 @@ def squared_lengths(vectors: Array) -> Array:
     """Along the last axis. NumPy needs no temporary array for it."""
     xp = namespace(vectors)
     return np.einsum("...d,...d->...", vectors, vectors) if xp is np else xp.square(vectors).sum(-1)
+
+
+def group_sums(rows: Array, groups: Indices) -> Array:
+    """The sum of the rows of each group. The groups are numbered from 0, and none is empty."""
+    sizes = np.bincount(groups)
+    return np.add.reduceat(rows[np.argsort(groups, kind="stable")], sizes.cumsum() - sizes)
+
+
+def whitening(rows: Floats, shrinkage: float) -> Floats:
+    """A matrix that shortens the directions in which `rows` spread most; less, the more `shrinkage`."""
+    spread, axes = np.linalg.eigh((rows.T @ rows).astype(float))
+    relative = spread.clip(min=0) / max(spread.mean(), 1e-6)
+    return (axes / np.sqrt(relative + shrinkage)).astype(np.float32)

@@ -19,7 +19,15 @@ class Gaussian:
         return len(self.mean)
 
     def __getitem__(self, rows: Any) -> "Gaussian":
-        return Gaussian(self.mean[rows], self.variance[rows])
+        mean = self.mean[rows]
+        if (
+            isinstance(rows, np.ndarray)
+            and isinstance(mean, np.ndarray)
+            and mean.ndim == 2
+            and self.is_isotropic
+        ):
+            return Gaussian(mean, np.broadcast_to(self.variance[..., :1][rows], mean.shape))
+        return Gaussian(mean, self.variance[rows])
 
     @classmethod
     def from_outputs(cls, outputs: Array) -> "Gaussian":

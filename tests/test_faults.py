@@ -95,3 +95,51 @@ def test_the_encoder_works_with_nowhere_to_cache_its_kernel():
         "print(sentstat.Encoder.load().encode('text').shape)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "(1, 384)\n"
+
+
+@pytest.mark.parametrize(
+    "meet",
+    [
+        "try:\n        signal.raise_signal(15)\n    except BaseException:\n        raise SystemError",
+        "weakref.finalize(set(), signal.raise_signal, 15); time.sleep(20)",
+    ],
+    ids=["turned into another error", "dropped by a finaliser"],
+)
+def test_a_signal_is_quiet_wherever_it_lands(meet):
+    code = (
+        "import signal, time, weakref\nfrom sentstat.cli import shell\napp = shell.application('')\n"
+        f"@app.command()\ndef work():\n    {meet}\nshell.run(app, 'work', [])"
+    )
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, timeout=15)
+    assert (result.returncode, result.stderr) == (143, b"")
+
+
+@pytest.mark.parametrize("output", ["-", "/dev/stdout", "/dev/fd/3 3>>log"])
+def test_a_stream_is_appended_to_and_gets_only_the_rows(tmp_path, output):
+    (tmp_path / "a.txt").write_text("a dog\nA dog.\n")
+    (tmp_path / "log").write_text("earlier\n")
+    line = f'"$@" dedupe a.txt -o {output}' + " >>log" * ("3" not in output)
+    subprocess.run(["sh", "-c", line, "sh", *COMMAND], cwd=tmp_path, check=True)
+    assert (tmp_path / "log").read_text() == "earlier\na dog\n"
+
+
+def test_an_output_spares_standard_input_and_may_not_be_a_loop(refused, monkeypatch, tmp_path):
+    (tmp_path / "a.txt").write_text("a dog\nA dog.\n")
+    with (tmp_path / "a.txt").open() as file:
+        monkeypatch.setattr(sys, "stdin", file)
+        assert "also an input" in refused("dedupe", "-", "-o", "a.txt")
+    (tmp_path / "loop").symlink_to("loop")
+    assert "symbolic links" in refused("dedupe", "a.txt", "-o", "loop")
+
+
+@pytest.mark.parametrize(
+    "line", ["plot a.txt -o b.html", "embed a.txt -o b.npy", "dedupe a.txt -o b.csv"]
+)
+def test_an_output_is_as_private_as_its_input_and_says_what_it_replaced(cli, tmp_path, line):
+    (tmp_path / "a.txt").write_text("a dog\n")
+    output = tmp_path / line.split()[-1]
+    assert "replaced" not in cli(*line.split()).out
+    assert output.stat().st_mode == (tmp_path / "a.txt").stat().st_mode
+    (tmp_path / "a.txt").chmod(0o600)
+    assert "replaced the earlier file" in cli(*line.split()).out
+    assert output.stat().st_mode & 0o777 == 0o600

@@ -12,6 +12,12 @@ from sentstat.errors import SentstatError
 from sentstat.storage.downloads import download, find
 
 _MIRROR = "https://ossci-datasets.s3.amazonaws.com/mnist"
+_MD5 = {
+    "train-images-idx3-ubyte.gz": "f68b3c2dcbeaaa9fbdd348bbdeb94873",
+    "train-labels-idx1-ubyte.gz": "d53e105ee54ea40749a09fcbcd1e9432",
+    "t10k-images-idx3-ubyte.gz": "9fb629c4189551a2d022fa330f9573f3",
+    "t10k-labels-idx1-ubyte.gz": "ec29112dd5afa0611ce80d1b7f02629c",
+}
 
 
 def load_mnist(split: Literal["train", "t10k"], data: Path | None = None) -> tuple[Bytes, Bytes]:
@@ -24,12 +30,8 @@ def load_mnist(split: Literal["train", "t10k"], data: Path | None = None) -> tup
 
 
 def _load(name: str, data: Path | None) -> Bytes:
-    def checked(path: Path) -> Path:
-        _read_idx(path)
-        return path
-
-    relative = f"mnist/{name}"
-    return _read_idx(find(relative, data) or download(f"{_MIRROR}/{name}", relative, checked))
+    relative, url = f"mnist/{name}", f"{_MIRROR}/{name}"
+    return _read_idx(find(relative, data) or download(url, relative, f"md5:{_MD5[name]}"))
 
 
 def _read_idx(path: Path) -> Bytes:

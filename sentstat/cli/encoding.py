@@ -1,21 +1,16 @@
 """Commands that encode text."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sentstat.cli.reading import (
-    ColumnOption,
-    EncodingOption,
-    FileArgument,
-    FormatOption,
-    HeaderOption,
-)
+from sentstat.cli.reading import FilesArgument
 from sentstat.cli.shell import JsonOption, print_table, tell
-from sentstat.corpus.source import Source
+from sentstat.cli.writing import Output
+from sentstat.corpus.source import Kind, Source
 
 if TYPE_CHECKING:
     from sentstat.text.encoder import Encoder
@@ -35,15 +30,9 @@ def load_encoder(model: Path | None) -> "Encoder":
     return Encoder.load(model)
 
 
-def check_model_is_spared(model: Path | None, *outputs: Path | None) -> None:
-    from sentstat.storage.atomic import check_output
-
-    for output in filter(None, outputs):
-        check_output(output, filter(None, [model]))
-
-
 def embed(
-    file: FileArgument,
+    files: FilesArgument,
+    reading: Source,
     output: Annotated[
         Path | None,
         typer.Option(
@@ -57,24 +46,26 @@ def embed(
     posteriors: Annotated[
         Path | None, typer.Option(help="Also save the posteriors, to this .safetensors file.")
     ] = None,
-    column: ColumnOption = None,
-    encoding: EncodingOption = "utf-8",
-    format: FormatOption = None,
-    header: HeaderOption = True,
     model: ModelOption = None,
 ) -> None:
     """Write a unit vector for each row of FILE."""
+    from sentstat.corpus.reader import default_output, open_corpus
     from sentstat.tools.embed import embed_file
 
-    check_model_is_spared(model, output, posteriors)
-    encoder, source = load_encoder(model), Source(file, column, encoding, format, header)
-    done = embed_file(encoder, source, output, posteriors=posteriors, dtype=dtype)
-    of = "" if done.column is None else f" of column {done.column!r}"
-    also = f" and posteriors to {posteriors}" if posteriors else ""
+    source = replace(reading, path=files)
+    path = output or default_output(source, ".embeddings.npy")
+    target, kept = Output(path, [model]), Output(posteriors, [model])
+    target.refuse_terminal()
+    encoder = load_encoder(model)
+    with open_corpus(
+        source, label="Embedding", copying=Kind.named_by(path) is Kind.PARQUET
+    ) as reader:
+        done = embed_file(encoder, reader, path, posteriors=posteriors, dtype=dtype)
+    also = f" and posteriors to {kept}" if posteriors else ""
     zeros = f"; rows of zeros for lines with no words: {done.wordless:,}" if done.wordless else ""
-    print(
-        f"Wrote {done.rows:,} x {encoder.dimensions} embeddings{of} to {done.output}{also} "
-        f"(model {encoder.fingerprint}){zeros}"
+    (kept if kept.is_standard else target).close(
+        f"Wrote {done.rows:,} x {encoder.dimensions} embeddings of {reader.description} to "
+        f"{target}{also} (model {encoder.fingerprint}){zeros}"
     )
 
 

@@ -9,6 +9,7 @@ import typer
 
 from sentstat import __version__
 from sentstat.cli import encoding, evaluating, tools, training
+from sentstat.cli.reading import with_reading_options
 from sentstat.cli.shell import application, run
 
 app = application("Sentence embeddings from a Neural Statistician.")
@@ -25,7 +26,7 @@ for command in (
     evaluating.senteval,
     training.train,
 ):
-    app.command()(command)
+    app.command()(with_reading_options(command))
 
 
 @app.callback(invoke_without_command=True)

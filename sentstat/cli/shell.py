@@ -6,7 +6,9 @@ import os
 import re
 import signal
 import sys
-from collections.abc import Iterable, Sequence
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
@@ -41,15 +43,12 @@ def application(description: str) -> typer.Typer:
 
 def run(app: typer.Typer, name: str, arguments: Sequence[str] | None = None) -> NoReturn:
     """Run a command line and exit. A fault that the user can mend prints one line."""
-    # As an exception, a polite kill unwinds and removes partial outputs.
-    for kill in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
-        if signal.getsignal(kill) is not signal.SIG_IGN:  # As under nohup.
-            signal.signal(kill, lambda number, frame: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        status = app(arguments, prog_name=name, standalone_mode=False)
-        sys.stdout.flush()
+        with _stopping_on_signals():
+            status = app(arguments, prog_name=name, standalone_mode=False)
+            sys.stdout.flush()
     except BrokenPipeError:
         _discard_output()
         sys.exit(1)
@@ -66,9 +65,40 @@ def run(app: typer.Typer, name: str, arguments: Sequence[str] | None = None) -> 
     sys.exit(status or 0)
 
 
+@contextmanager
+def _stopping_on_signals() -> Iterator[None]:
+    """Turn Ctrl-C and a polite kill into a quiet exit that unwinds, and so removes partial outputs.
+
+    The exception is raised wherever the program happens to be. Compiled code may turn it into another,
+    and a callback or finaliser drops it, so the signal is remembered and, if dropped, sent again.
+    """
+    received: list[int] = []
+
+    def stop(number: int, frame: object) -> None:
+        received.append(number)
+        sys.unraisablehook = again
+        sys.exit(128 + number)
+
+    def again(dropped: object) -> None:
+        timer = threading.Timer(0.05, os.kill, [os.getpid(), received[0]])
+        timer.daemon = True
+        timer.start()
+
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, signal.SIGTERM)
+        if signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.
+            signal.signal(number, stop)
+    try:
+        yield
+    finally:
+        if received:
+            sys.exit(128 + received[0])
+
+
 def tell(message: str) -> None:
     """A line for the person, kept out of the standard output that a program may be reading."""
-    print(message, file=sys.stderr)
+    sys.stdout.flush()
+    print(one_line(message), file=sys.stderr)
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
@@ -92,5 +122,5 @@ def _discard_output() -> None:
 
 
 def _fail(message: str, status: int = 1) -> NoReturn:
-    tell("error: " + " ".join(one_line(message).split()))
+    print("error:", *one_line(message).split(), file=sys.stderr)
     sys.exit(status)

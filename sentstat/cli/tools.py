@@ -1,63 +1,64 @@
 """Commands that put the posteriors of a file's rows to work. JSON counts rows from 0, tables from 1."""
 
 import json
-from dataclasses import asdict, replace
+import shlex
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sentstat.cli.encoding import ModelOption, check_model_is_spared, load_encoder
-from sentstat.cli.reading import (
-    ColumnOption,
-    EncodingOption,
-    FileArgument,
-    FormatOption,
-    HeaderOption,
-)
+from sentstat.cli.encoding import ModelOption, load_encoder
+from sentstat.cli.reading import FilesArgument, second_source
 from sentstat.cli.shell import JsonOption, one_line, tell
-from sentstat.corpus.lines import STANDARD_INPUT
+from sentstat.cli.writing import Output
+from sentstat.corpus.columns import plain
+from sentstat.corpus.reader import all_texts, default_output, open_corpus
 from sentstat.corpus.source import Kind, Source
 from sentstat.errors import SentstatError
 from sentstat.tools import DEDUPE_THRESHOLD, PLOT_POINTS
 
+if TYPE_CHECKING:
+    from sentstat.tools.dedupe import Duplicates
+
 
 def search(
-    arguments: Annotated[list[str], typer.Argument(metavar="[QUERY] FILE", show_default=False)],
+    arguments: Annotated[list[str], typer.Argument(metavar="[QUERY] FILE...", show_default=False)],
+    reading: Source,
+    query_reading: Source,
     k: Annotated[int, typer.Option("-k", min=1, help="Rows for each query.")] = 10,
     queries: Annotated[
         Path | None, typer.Option(help="A file of queries, in QUERY's place.")
     ] = None,
-    query_column: Annotated[str | None, typer.Option(help="The text column of --queries.")] = None,
     posteriors: Annotated[
         Path | None, typer.Option(help="FILE's, as saved by `sentstat embed --posteriors`.")
     ] = None,
-    column: ColumnOption = None,
-    encoding: EncodingOption = "utf-8",
-    format: FormatOption = None,
-    header: HeaderOption = True,
     as_json: JsonOption = False,
     model: ModelOption = None,
 ) -> None:
     """Find the rows of FILE that are nearest to QUERY."""
     from sentstat.tools import search as tool
-    from sentstat.tools.batches import all_texts
 
-    if len(arguments) != (1 if queries else 2):
+    texts, files = ([], arguments) if queries else (arguments[:1], arguments[1:])
+    if not files or (len(files) > 1 and files[0] != "-" and not Path(files[0]).exists()):
         raise SentstatError("give one QUERY in quotes and then FILE, or else --queries and FILE")
-    encoder, source = (
-        load_encoder(model),
-        Source(Path(arguments[-1]), column, encoding, format, header),
-    )
-    texts = all_texts(_second(source, queries, query_column)) if queries else arguments[:1]
-    if not queries and not encoder.encode(texts).any():
+    encoder, source, asked = load_encoder(model), replace(reading, path=files), ""
+    if queries:
+        with open_corpus(second_source(query_reading, queries, source)) as reader:
+            texts, asked = all_texts(reader), f", for {reader.description}"
+    elif not encoder.encode(texts).any():
         raise SentstatError("the query has no words")
-    for number, hits in enumerate(tool.search(encoder, texts, source, k, posteriors=posteriors)):
+    with open_corpus(source, label="Searching") as reader:
+        found = tool.search(encoder, texts, reader, k, posteriors=posteriors)
+    for number, hits in enumerate(found):
         if as_json:
-            asked = {"query": number} if queries else {}
+            query = {"query": number} if queries else {}
             for hit in hits:
                 print(
-                    json.dumps(asked | {"index": hit.index, "score": hit.score, "text": hit.text})
+                    json.dumps(query | {"index": hit.index, "score": hit.score, "text": hit.text})
                 )
             continue
         if queries:
@@ -65,122 +66,169 @@ def search(
         print(f"{'row':>8}  {'score':>6}  text")
         for hit in hits:
             print(f"{hit.index + 1:8}  {hit.score:6.3f}  {one_line(hit.text)}")
+    tell(f"Searched {reader.rows:,} rows: {reader.description}{asked}")
 
 
 def dedupe(
-    file: FileArgument,
+    files: FilesArgument,
+    reading: Source,
+    against_reading: Source,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Write the kept rows, in FILE's format.")
+        Path | None, typer.Option("--output", "-o", help="Write the rows that stay.")
     ] = None,
     threshold: Annotated[
-        float, typer.Option(help="The least similarity of duplicates, in both directions.")
+        float, typer.Option(help="The least similarity of near rows, in both directions.")
     ] = DEDUPE_THRESHOLD,
     against: Annotated[
-        Path | None, typer.Option(help="Find only the rows that repeat a row of this other file.")
-    ] = None,
-    against_column: Annotated[
-        str | None, typer.Option(help="The text column of --against. Default: as for FILE.")
+        Path | None, typer.Option(help="Find only the rows that match a row of this other file.")
     ] = None,
     confirm: Annotated[
-        bool, typer.Option(help="Keep rows that differ in a number, negation, name or word order.")
+        bool,
+        typer.Option(help="Drop only rows with the same text. --no-confirm drops near ones too."),
     ] = True,
-    column: ColumnOption = None,
-    encoding: EncodingOption = "utf-8",
-    format: FormatOption = None,
-    header: HeaderOption = True,
     as_json: JsonOption = False,
     model: ModelOption = None,
 ) -> None:
-    """Group the near-duplicate rows of FILE. The first row of a group is kept."""
+    """Find the rows of FILE that are the same as an earlier row, or near it. The first is kept."""
     from sentstat.tools.dedupe import dedupe_file
 
-    check_model_is_spared(model, output)
-    source, other = Source(file, column, encoding, format, header), None
-    if against:
-        inherited = None if Kind.named_by(against) is Kind.TEXT else column
-        other = replace(_second(source, against, against_column or inherited), header=header)
-    found = dedupe_file(
-        load_encoder(model), source, output, threshold, against=other, confirm=confirm
-    )
+    source, target = replace(reading, path=files), Output(output, [model], as_json)
+    with ExitStack() as stack:
+        reader = stack.enter_context(open_corpus(source, label="Reading", copying=bool(output)))
+        other = None
+        if against:
+            second = second_source(against_reading, against, source)
+            # The two files are usually alike, so FILE's column and header stand for this one's.
+            column = None if Kind.named_by(against) is Kind.TEXT else source.column
+            header = source.header if second.header is None else second.header
+            second = replace(second, column=second.column or column, header=header)
+            other = stack.enter_context(open_corpus(second))
+        encoder = load_encoder(model)
+        found = dedupe_file(encoder, reader, output, threshold, against=other, confirm=confirm)
+    if not target.is_standard:
+        lines = _groups_as_json(found) if as_json else _groups_as_text(found, against is not None)
+        while block := list(islice(lines, 1000)):
+            print("\n".join(block))
+    dropped = sum(len(group.duplicates) for group in found.groups)
+    near = sum(len(group.near) for group in found.groups) - found.other_cells
+    parts = [
+        f"Duplicates: {dropped:,} of {reader.rows:,} rows, by {reader.description}"
+        + (f" against {other.description}" if other else ""),
+        f"{near:,} more are near" + ", and stay unless you pass --no-confirm" * bool(near)
+        if confirm
+        else "near rows count as duplicates",
+    ]
+    if found.other_cells:
+        parts.append(
+            f"{found.other_cells:,} more stay because their other cells differ, and "
+            f"--column {shlex.quote(reader.column or 'text')} would drop them"
+        )
+    if output:
+        parts.append(f"wrote {reader.rows - dropped:,} rows to {target}")
+    target.close("; ".join(parts))
+
+
+def _groups_as_json(found: "Duplicates") -> Iterator[str]:
+    from sentstat.tools.sameness import differing_words
+
     for group in found.groups:
-        if as_json:
-            print(json.dumps(asdict(group) | {"text": found.originals[group.kept]}))
-            continue
-        role = "other" if against else "kept"
-        print(f"{role:>6}  {group.kept + 1:8}  {one_line(found.originals[group.kept])}")
+        text, near = found.originals[group.kept], []
+        for row in group.near:
+            removed, added = differing_words(text, found.texts[row.index])
+            near.append(
+                {"index": row.index, "score": row.score, "removed": removed, "added": added}
+            )
+        kept = {"kept": group.kept, "duplicates": group.duplicates, "scores": group.scores}
+        yield json.dumps(kept | {"near": near, "text": text})
+
+
+def _groups_as_text(found: "Duplicates", against: bool) -> Iterator[str]:
+    from sentstat.tools.sameness import differing_words
+
+    for group in found.groups:
+        text = found.originals[group.kept]
+        yield f"{'other' if against else 'kept':10}  {group.kept + 1:8}  {one_line(text)}"
         for index, score in zip(group.duplicates, group.scores, strict=True):
-            print(f"{score:6.3f}  {index + 1:8}  {one_line(found.texts[index])}")
-        print()
-    dropped, rows = sum(len(group.duplicates) for group in found.groups), len(found.texts)
-    written = f"; wrote the other {rows - dropped:,} to {output}" if output else ""
-    (tell if as_json else print)(f"Duplicates: {dropped:,} of {rows:,} rows{written}")
+            yield f"drop {score:5.3f}  {index + 1:8}  {one_line(found.texts[index])}"
+        for row in group.near:
+            removed, added = map(" ".join, differing_words(text, found.texts[row.index]))
+            change = f"[-{removed}-] " * bool(removed) + f"{{+{added}+}}" * bool(added)
+            change = one_line(change.strip()) or "(other cells differ)"
+            yield f"near {row.score:5.3f}  {row.index + 1:8}  {change}"
+        yield ""
 
 
 def classify(
-    file: FileArgument,
+    files: FilesArgument,
+    reading: Source,
+    example_reading: Source,
     examples: Annotated[Path, typer.Option(help="A table with the columns text and label.")],
     label: Annotated[str | None, typer.Option(help="The examples' column of labels.")] = None,
-    example_column: Annotated[str | None, typer.Option(help="The examples' text column.")] = None,
+    closed: Annotated[
+        bool,
+        typer.Option("--closed", help="Every row belongs to a class: always take the nearest."),
+    ] = False,
     output: Annotated[
         Path | None,
         typer.Option(
             "--output",
             "-o",
-            help="Write FILE's columns and the results: .csv, .tsv, .jsonl, .parquet.",
+            help="Write FILE's columns and the results: .csv, .tsv, .xlsx, .jsonl, .json or .parquet.",
         ),
     ] = None,
-    column: ColumnOption = None,
-    encoding: EncodingOption = "utf-8",
-    format: FormatOption = None,
-    header: HeaderOption = True,
     as_json: JsonOption = False,
     model: ModelOption = None,
 ) -> None:
-    """Give each row of FILE the label of the nearest class of examples, and a confidence."""
-    from sentstat.storage.atomic import check_output
+    """Give each row of FILE the label of the nearest class of examples, or none if all are far."""
     from sentstat.tools.classify import Classifier, classify_file, read_examples
 
-    if output:
-        check_output(output, filter(None, [examples, model]))
-    source = Source(file, column, encoding, format, header)
-    taught = read_examples(_second(source, examples, example_column), label)
-    classifier = Classifier(load_encoder(model), *taught)
+    source = replace(reading, path=files)
+    taught = second_source(example_reading, examples, source)
+    target = Output(output, [*taught.paths(), model], as_json)
+    classifier = Classifier(load_encoder(model), *read_examples(taught, label))
     names = {name: one_line(name) for name in classifier.labels} | {None: "-"}
     quoted = {name: json.dumps(name) for name in names}
-    width, index = max(map(len, ["label", *names.values()])), 0
-    for texts, predictions in classify_file(classifier, source, output):
-        rows = list(enumerate(zip(texts, predictions, strict=True), index))
-        if as_json:
-            lines = [
-                f'{{"index": {at}, "label": {quoted[p.label]}, "confidence": {p.confidence or "null"}}}'
-                for at, (_, p) in rows
-            ]
-            print("\n".join(lines))
-        elif not output:
-            lines = [f"{'row':>8}  {'label':{width}}  confidence  text"] * (index == 0)
-            for at, (text, p) in rows:
-                share = f"{p.confidence:.2f}" if p.confidence else "-"
-                lines.append(f"{at + 1:8}  {names[p.label]:{width}}  {share:>10}  {one_line(text)}")
-            print("\n".join(lines))
-        index += len(texts)
+    width, unlabelled = max(map(len, ["label", *names.values()])) + 4 * (not closed), 0
+    typed = output is not None and Kind.named_by(output) is Kind.PARQUET
+    with open_corpus(source, label="Classifying" if output else None, copying=typed) as reader:
+        for texts, predictions in classify_file(classifier, reader, output, closed=closed):
+            start = reader.rows - len(texts)
+            unlabelled += sum(p.label is None for p in predictions)
+            lines = []
+            if as_json:
+                lines = [
+                    f'{{"index": {at}, "label": {quoted[p.label]}, "nearest": {quoted[p.nearest]}, '
+                    f'"confidence": {"null" if p.confidence is None else p.confidence}}}'
+                    for at, p in enumerate(predictions, start)
+                ]
+            elif not output:
+                lines = [f"{'row':>8}  {'label':{width}}  confidence  text"] * (start == 0)
+                for at, (text, p) in enumerate(zip(texts, predictions, strict=True), start + 1):
+                    name = names[p.label] if p.label == p.nearest else f"- ({names[p.nearest]})"
+                    share = "-" if p.confidence is None else f"{p.confidence:.2f}"
+                    lines.append(f"{at:8}  {name:{width}}  {share:>10}  {one_line(text)}")
+            if lines:
+                print("\n".join(lines))
+    line = f"Labelled {reader.rows - unlabelled:,} of {reader.rows:,} rows, by {reader.description}"
+    line += "; the others are far from every class, or have no words" * bool(unlabelled)
     if output:
-        (tell if as_json else print)(f"Wrote {index:,} labelled rows to {output}")
+        target.close(f"{line}; wrote them all to {target}")
+    else:
+        tell(line)
 
 
 def summarize(
-    file: FileArgument,
+    files: FilesArgument,
+    reading: Source,
     k: Annotated[int, typer.Option("-k", help="Rows in the summary.")] = 5,
-    column: ColumnOption = None,
-    encoding: EncodingOption = "utf-8",
-    format: FormatOption = None,
-    header: HeaderOption = True,
     as_json: JsonOption = False,
     model: ModelOption = None,
 ) -> None:
     """Choose the rows whose posterior is nearest to that of the whole FILE."""
     from sentstat.tools import summarize as tool
 
-    summary = tool.summarize(load_encoder(model), Source(file, column, encoding, format, header), k)
+    with open_corpus(replace(reading, path=files), label="Reading") as reader:
+        summary = tool.summarize(load_encoder(model), reader, k)
     if not as_json:
         print(f"{'row':>8}  text")
     for index, text in summary.rows.items():
@@ -189,10 +237,12 @@ def summarize(
             if as_json
             else f"{index + 1:8}  {one_line(text)}"
         )
+    tell(f"Summarized {reader.rows:,} rows: {reader.description}")
 
 
 def plot(
-    file: FileArgument,
+    files: FilesArgument,
+    reading: Source,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", help="Default: FILE's stem + .map.html, beside it."),
@@ -203,24 +253,15 @@ def plot(
     points: Annotated[
         int, typer.Option(help="Of more rows than this, map a sample.")
     ] = PLOT_POINTS,
-    column: ColumnOption = None,
-    encoding: EncodingOption = "utf-8",
-    format: FormatOption = None,
-    header: HeaderOption = True,
     model: ModelOption = None,
 ) -> None:
     """Draw a map of FILE's rows, as one HTML page."""
     from sentstat.tools.plot import plot_file
 
-    check_model_is_spared(model, output)
-    source = Source(file, column, encoding, format, header)
-    done = plot_file(load_encoder(model), source, output, color=color, points=points)
-    print(f"Wrote a map of {done.points:,} of {done.rows:,} rows to {done.output}")
-
-
-def _second(first: Source, path: Path, column: str | None) -> Source:
-    if path == first.path == STANDARD_INPUT:
-        raise SentstatError("only one file can come from standard input")
-    # --no-header is about FILE, unless FILE is of a kind that has no header anyway.
-    about_first = (first.format or Kind.named_by(Path(first.path))) in (Kind.CSV, Kind.TSV)
-    return Source(path, column, first.encoding, header=first.header or about_first)
+    source = replace(reading, path=files)
+    target = Output(output or default_output(source, ".map.html"), [model])
+    with open_corpus(source, label="Reading", not_text=[plain(color or "")]) as reader:
+        done = plot_file(load_encoder(model), reader, target.path, color=color, points=points)
+    target.close(
+        f"Wrote a map of {done.points:,} of {done.rows:,} rows, by {reader.description}, to {target}"
+    )

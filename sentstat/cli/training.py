@@ -5,18 +5,20 @@ from typing import Annotated
 
 import typer
 
-from sentstat.cli.reading import EncodingOption
 from sentstat.cli.shell import DeviceOption, SeedOption, tell
+from sentstat.cli.writing import Output
+from sentstat.corpus.source import Source
 from sentstat.errors import needs_extra
 from sentstat.training.recipe import DEFAULT_VECTORS, RECIPES, WIKIPEDIA, Preset
 
 
 def train(
+    reading: Source,
     output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
     corpus: Annotated[
         list[str] | None,
         typer.Argument(
-            help="Text, CSV, JSON Lines or Parquet files, folders of them, or Hub data sets as "
+            help="Files of text or tables, folders of them, or Hub data sets as "
             "OWNER/NAME[:CONFIG]. Default: 2 million sentences of Wikipedia, streamed."
         ),
     ] = None,
@@ -25,8 +27,6 @@ def train(
     ] = DEFAULT_VECTORS,
     preset: Annotated[Preset, typer.Option(help="poster: the poster as written.")] = Preset.DEFAULT,
     language: Annotated[str, typer.Option(help="The ISO 639-1 code of the language.")] = "en",
-    column: Annotated[str, typer.Option(help="The column that holds the text.")] = "text",
-    encoding: EncodingOption = "utf-8",
     sentences: Annotated[
         int | None, typer.Option(min=2, help="Use only the first so many.")
     ] = None,
@@ -45,8 +45,6 @@ def train(
     device: DeviceOption = None,
 ) -> None:
     """Train a sentence model without labels. Run the same command again to resume."""
-    from sentstat.storage.atomic import check_output
-
     with needs_extra("train"):
         from sentstat.core import team
         from sentstat.training.corpus import CorpusSpec
@@ -55,12 +53,15 @@ def train(
     spec = CorpusSpec(
         sources=corpus or [WIKIPEDIA.format(language=language)],
         language=language,
-        column=column,
-        encoding=encoding,
+        column=reading.column,
+        encoding=reading.encoding,
+        format=reading.format,
+        header=reading.header,
+        sheet=reading.sheet,
         limit=sentences or (None if corpus else 2_000_000),
         exclude=exclude or [],
     )
-    check_output(output, [Path(vectors), *spec.files(), *spec.excluded_files()])
+    target = Output(output, [Path(vectors), *spec.files(), *spec.excluded_files()])
     with needs_extra("train"):
         trained = train_from_sources(
             spec,
@@ -73,7 +74,8 @@ def train(
             report=tell if team.rank() == 0 else lambda message: None,
         )
     if team.rank() == 0:
-        trained.model.save(output)
-        print(
-            f"Wrote model {trained.model.fingerprint} to {output}; the log is in {trained.folder}"
+        trained.model.save(output, spec.files())
+        target.close(
+            f"Wrote model {trained.model.fingerprint}, trained on {spec.description()}, to {target}; "
+            f"the log is in {trained.folder}"
         )

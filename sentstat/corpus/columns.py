@@ -1,54 +1,69 @@
 """Which column of a table a user means."""
 
 import re
-from collections.abc import Mapping, Sequence
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from sentstat.errors import SentstatError
 
-TEXT_NAMES = ("text", "sentence", "review", "comment", "message", "query", "utterance", "tweet")
+TEXT_NAMES = frozenset(
+    "text sentence review comment message query utterance tweet body content description "  # noqa: SIM905
+    "question answer feedback note summary abstract".split()
+)
+LABEL_NAMES = ("label", "category", "class", "intent", "topic", "target")
 # Two words, or two letters of a script that is written without spaces.
-_PROSE = re.compile(r"[^\W\d]\S*\s+\S*[^\W\d]|[\u0e00-\u0eff\u3040-\u9fff]{2}")
+_PROSE = re.compile(r"[^\W\d]\S*\s+\S*[^\W\d]{3}|[^\W\d]\s+[^\W\d]|[\u0e00-\u0eff\u3040-\u9fff]{2}")
 _LETTER = re.compile(r"[^\W\d]")
 
 
 def plain(name: str) -> str:
-    """A name without the differences that nobody means: case, and spaces around it."""
-    return name.strip().casefold()
+    """A name without the differences that nobody means: case, spacing and Unicode normal form."""
+    return unicodedata.normalize("NFC", " ".join(name.split()).casefold())
 
 
-def find_column(columns: Sequence[str], wanted: str, source: str) -> str:
+def is_text_name(name: str) -> bool:
+    """Whether text columns are often called this."""
+    return plain(name).rpartition(".")[2].removesuffix("s") in TEXT_NAMES
+
+
+def find_column(columns: Sequence[str], wanted: str, source: str, noun: str = "column") -> str:
     """The column with this name in any case, or else with this number from 1."""
     found = [name for name in columns if name == wanted]
     found = found or [name for name in columns if plain(name) == plain(wanted)]
     found = found or [name for number, name in enumerate(columns, 1) if str(number) == wanted]
     if len(found) != 1:
-        problem = "several columns" if found else "no column"
-        raise SentstatError(f"{source} has {problem} {wanted!r}; it has {_listed(columns)}")
+        problem = f"several {noun}s" if found else f"no {noun}"
+        raise SentstatError(f"{source} has {problem} {wanted!r}; it has {listed(columns)}")
     return found[0]
 
 
-def text_column(samples: Mapping[str, Sequence[object]], source: str) -> str:
-    """The one obvious text column, judged by the names and by some values of each."""
-    if len(samples) == 1:
-        return next(iter(samples))
-    prose, lettered = (
-        [name for name, values in samples.items() if _mostly(pattern, values)]
-        for pattern in (_PROSE, _LETTER)
+def text_column(samples: Mapping[str, Sequence[object]], source: str, option: str) -> str:
+    """The column called `text`, or else the only one that holds prose or is named as if it did.
+
+    `samples` has some values of each column. Raises `SentstatError` if there is a choice to make.
+    """
+    names = [name for name in samples if plain(name) not in LABEL_NAMES] or list(samples)
+    candidates = (
+        [name for name in names if re.fullmatch(r"text(_\d+)?", plain(name))]
+        or [name for name in names if is_text_name(name) or _mostly(_PROSE, samples[name])]
+        or [name for name in names if _mostly(_LETTER, samples[name]) and _varied(samples[name])]
+        or list(samples)
     )
-    for candidates in (
-        [name for name in samples if re.fullmatch(r"text(_\d+)?", plain(name))],
-        [name for name in prose if plain(name) in TEXT_NAMES],
-        prose,
-        [name for name in samples if plain(name) in TEXT_NAMES],
-        [name for name in lettered if _mostly_distinct(samples[name])],
-    ):
-        if len(candidates) == 1:
-            return candidates[0]
-        if candidates:
-            break
-    raise SentstatError(
-        f"{source} has no obvious text column; pass --column with one of {_listed(list(samples))}"
-    )
+    if len(candidates) != 1:
+        raise SentstatError(
+            f"{source} has no obvious text column; pass {option} with one of {listed(candidates)}"
+        )
+    return candidates[0]
+
+
+def fields(record: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """The values of a nested record, under names such as `data.text`."""
+    for key, value in record.items():
+        if isinstance(value, dict) and prefix.count(".") < 20:
+            yield from fields(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
 
 
 def unused_name(name: str, taken: Sequence[str]) -> str:
@@ -60,16 +75,16 @@ def unused_name(name: str, taken: Sequence[str]) -> str:
     return candidate
 
 
+def listed(names: Sequence[str]) -> str:
+    return ", ".join(f"{name!r:.60}" for name in names[:30]) + ", ..." * (len(names) > 30)
+
+
 def _mostly(pattern: re.Pattern[str], values: Sequence[object]) -> bool:
     filled = [value for value in values if value not in (None, "")]
     matches = sum(bool(isinstance(v, str) and pattern.search(v[:200])) for v in filled)
     return matches > 0 and 2 * matches >= len(filled)
 
 
-def _mostly_distinct(values: Sequence[object]) -> bool:
-    """Labels are not."""
+def _varied(values: Sequence[object]) -> bool:
+    """Whether most values are distinct, unlike those of a column of labels."""
     return 2 * len(set(map(str, values))) > len(values)
-
-
-def _listed(columns: Sequence[str]) -> str:
-    return ", ".join(f"{name!r:.60}" for name in columns[:30]) + ", ..." * (len(columns) > 30)

@@ -1,58 +1,71 @@
 """The rows of a CSV or TSV file, stray quotes and short or blank rows included."""
 
 import csv
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Generator, Iterator
 from contextlib import suppress
-from itertools import chain
-from operator import itemgetter
-from typing import Any
+from itertools import chain, islice
 
-from sentstat.corpus import lines as line_limits
-from sentstat.corpus.columns import unused_name
-from sentstat.corpus.layout import Rows, filled_span, find_layout
-from sentstat.corpus.source import Kind, Source
-from sentstat.corpus.table import Batch, LineTable, NoRowsError, without_last_blanks
+from sentstat.corpus.header import Rows, filled_span, find_header, first_full_row
+from sentstat.corpus.lines import LONGEST_LINE
+from sentstat.corpus.source import Kind
+from sentstat.corpus.table import Part, Table, without_last_blanks
 from sentstat.errors import SentstatError
+
+NO_SEPARATOR = "\ud800"
+"""For a single column. Decoded text never holds it."""
 
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 1000, 1 << 22
 
 
-class DelimitedTable(LineTable):
-    def __init__(self, source: Source, kind: Kind, copying: bool, label: str | None) -> None:
-        super().__init__(source, True, label)
-        self.kind, self._copying = kind, copying
-        csv.field_size_limit(max(csv.field_size_limit(), line_limits.LONGEST_LINE))
-        chunks = iter(self._lines)
+class DelimitedTable(Table):
+    holds_strings = True
+
+    def _read(self) -> Generator[Part, None, None]:
+        csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
+        chunks = iter(self.lines)
         head: list[str] = []
         for lines in chunks:
             head += lines
             if len(head) >= _SAMPLE_LINES or sum(map(len, head)) > _SAMPLE_CHARACTERS:
                 break
-        if not any(map(str.strip, head)):
-            raise NoRowsError(f"{self.name} is empty")
-        layout = find_layout(head[:_SAMPLE_LINES], source, kind)
-        self._separator, names, self._line = layout.separator, layout.names, layout.skip
-        self.columns = []
-        for number, name in enumerate(names, 1):
-            self.columns.append(unused_name(name.strip() or f"column {number}", self.columns))
-        self._preamble, self._blank = "".join(head[: self._line]), [""] * len(names)
-        batches = self._parse(chain([head[self._line :]], chunks))
-        self._begin(without_last_blanks(batches, self._blank))
+        if any(map(str.strip, head)):
+            self.separator, names, self._line = self._layout(head[:_SAMPLE_LINES])
+            self._name_columns(names)
+            self.preamble, self._blank = "".join(head[: self._line]), [""] * len(names)
+            parts = self._parse(chain([head[self._line :]], chunks))
+            yield from without_last_blanks(parts, self._blank)
 
-    def values(self, batch: Batch, column: str) -> list[Any]:
-        return list(map(itemgetter(self.columns.index(column)), batch.rows))
+    def _layout(self, lines: list[str]) -> tuple[str, list[str], int]:
+        """The separator, the header's cells, and the number of lines above the first row."""
+        separators = "\t,;|" if self.kind is Kind.TSV else ",;\t|"
+        samples = {each: _sample(lines, each) for each in separators + NO_SEPARATOR}
+        separator = max(separators, key=lambda each: _regularity(samples[each][0]))
+        if _regularity(samples[separator][0]) < (0.9 if self.source.header is False else 0.6):
+            separator = NO_SEPARATOR
+        if self.source.header is False:
+            return separator, [""] * max(map(len, samples[separator][0])), 0
+        headers = {each: find_header(rows, self.source) for each, (rows, _) in samples.items()}
+        found = [
+            (filled_span(samples[s][0][at]), s, at) for s, at in headers.items() if at is not None
+        ]
+        if found:
+            _, separator, at = max(found, key=lambda each: each[0])
+        else:
+            at = first_full_row(samples[separator][0], self.source, self.name)
+        rows, ends = samples[separator]
+        return separator if len(rows[at]) > 1 else NO_SEPARATOR, rows[at], ends[at]
 
-    def _parse(self, chunks: Iterator[list[str]]) -> Iterator[Batch]:
-        start, width = 0, len(self.columns)
+    def _parse(self, chunks: Iterator[list[str]]) -> Iterator[Part]:
         for lines in chunks:
             while lines:
                 rows, saved, used = None, lines, len(lines)
                 with suppress(csv.Error):
-                    rows = list(csv.reader(lines, delimiter=self._separator, strict=True))
-                if rows is None or len(rows) != used or set(map(len, rows)) != {width}:
+                    rows = list(csv.reader(lines, delimiter=self.separator, strict=True))
+                if rows is None or len(rows) != used or set(map(len, rows)) != {len(self.columns)}:
                     rows, saved, used = self._parse_with_care(lines, chunks)
-                yield Batch(start, rows, saved if self._copying else ())
-                start, self._line, lines = start + len(rows), self._line + used, lines[used:]
+                yield rows, saved if self.copying else ()
+                self._line, lines = self._line + used, lines[used:]
 
     def _parse_with_care(
         self, lines: list[str], more: Iterator[list[str]]
@@ -72,7 +85,7 @@ class DelimitedTable(LineTable):
                 yield lines[at - 1]
 
         rows, saved, width = [], [], len(self.columns)
-        reader = csv.reader(feed(), delimiter=self._separator, strict=True)
+        reader = csv.reader(feed(), delimiter=self.separator, strict=True)
         end = len(lines)
         while at < end:
             first = at
@@ -81,17 +94,17 @@ class DelimitedTable(LineTable):
             except csv.Error:
                 row = None
             # Tab-separated files often have no quoting, and then a quote is a character like any other.
-            unquoted = row is None or (at > first + 1 and self._separator == "\t")
+            unquoted = row is None or (at > first + 1 and self.separator == "\t")
             if unquoted and all(self._is_whole_row(line) for line in lines[first:at]):
-                at, row = first + 1, lines[first].rstrip("\r\n").split(self._separator)
-                reader = csv.reader(feed(), delimiter=self._separator, strict=True)
+                at, row = first + 1, lines[first].rstrip("\r\n").split(self.separator)
+                reader = csv.reader(feed(), delimiter=self.separator, strict=True)
             where = f"{self.name}, line {self._line + first + 1}"
             if row is None:
                 raise SentstatError(f'{where}: a quote is not closed; write " in a cell as ""')
             if filled_span(row) > width:
                 raise SentstatError(
                     f"{where}: {len(row)} cells, but {width} columns; put quotes around a cell "
-                    f"that holds {self._separator!r}"
+                    f"that holds {self.separator!r}"
                 )
             is_blank = len(row) < 2 and not lines[first].strip()
             rows.append(self._blank if is_blank else (row + self._blank)[:width])
@@ -99,4 +112,17 @@ class DelimitedTable(LineTable):
         return rows, saved, at
 
     def _is_whole_row(self, line: str) -> bool:
-        return line.count(self._separator) == len(self.columns) - 1 or not line.strip()
+        return line.count(self.separator) == len(self.columns) - 1 or not line.strip()
+
+
+def _sample(lines: list[str], separator: str) -> tuple[Rows, list[int]]:
+    """Rows, and the number of lines up to the end of each."""
+    reader = csv.reader(lines, delimiter=separator)
+    pairs = [(row, reader.line_num) for row in islice(reader, 200)]
+    return [row for row, _ in pairs], [end for _, end in pairs]
+
+
+def _regularity(rows: Rows) -> float:
+    """The share of rows with the most usual number of cells, if that is at least two."""
+    widths = Counter(len(row) for row in rows if row)
+    return max((n for width, n in widths.items() if width > 1), default=0) / max(1, widths.total())

@@ -1,20 +1,22 @@
 """What every input format provides: rows in batches, one column of which is the text."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain, compress
+from operator import itemgetter
 from pathlib import Path
-from typing import IO, Any
+from typing import Any, TypeAlias
 
-from sentstat.corpus.columns import find_column, plain, text_column
-from sentstat.corpus.lines import COMPRESSORS, Lines, display_name
+from sentstat.corpus.columns import fields, find_column, plain, text_column, unused_name
+from sentstat.corpus.lines import Lines
 from sentstat.corpus.source import Kind, Source
 from sentstat.errors import SentstatError
-from sentstat.storage.atomic import atomic_write
 
 BATCH_ROWS = 8192
+
+Part: TypeAlias = tuple[Any, Sequence[str]]
+"""Some rows in the format's own form and, if they were asked for, each as it was saved."""
 
 
 class NoRowsError(SentstatError):
@@ -23,8 +25,9 @@ class NoRowsError(SentstatError):
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """The index of the first row, the `rows` in the format's own form, and perhaps each as `saved`."""
+    """Rows of a `table`, of which the first has index `start` in the whole corpus."""
 
+    table: "Table"
     start: int
     rows: Any
     saved: Sequence[str] = ()
@@ -32,161 +35,144 @@ class Batch:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, part: slice) -> "Batch":
-        return Batch(self.start + (part.start or 0), self.rows[part], self.saved[part])
+    def values(self, column: str) -> list[Any]:
+        """A column or a nested field. A row that lacks it gives None."""
+        if column not in self.table.columns:
+            for outer in self.table.columns:
+                if column.startswith(f"{outer}."):
+                    nested = self.table.cells(self.rows, outer)
+                    return [dict(fields({outer: value})).get(column) for value in nested]
+        return self.table.cells(self.rows, column)
 
-
-class Table(ABC):
-    """A file that is being read, once and from start to end. A blank row is a row."""
-
-    kind: Kind
-    columns: list[str]
-    column: str
-    """The column that holds the text."""
-
-    def __init__(self, source: Source) -> None:
-        self.source, self.path = source, Path(source.path)
-        self.name = display_name(self.path)
-        self._batches: Iterator[Batch] = iter(())
-
-    def __iter__(self) -> Iterator[Batch]:
-        return self._batches
-
-    def close(self) -> None:
-        """Let go of the readers, which closes the file and takes down its progress bar."""
-        self._batches = iter(())
-
-    def texts(self, batch: Batch, column: str | None = None) -> list[str]:
+    def texts(self, column: str | None = None) -> list[str]:
         """A column as strings, by default the text column. A missing value is empty."""
-        values = self.values(batch, column or self.column)
-        if set(map(type, values)) <= {str}:
+        values = self.values(column := column or self.table.column)
+        if self.table.holds_strings or set(map(type, values)) <= {str}:
             return values
-        for number, value in enumerate(values, batch.start + 1):
+        for number, value in enumerate(values, self.start - self.table.start + 1):
             if isinstance(value, list | dict | bytes):
                 raise SentstatError(
-                    f"{self.name}, row {number}: {column or self.column!r} holds "
-                    f"{value!r:.40}, not text"
+                    f"{self.table.name}, row {number}: {column!r} holds {value!r:.40}, not text"
                 )
         return ["" if value is None or value != value else str(value) for value in values]
 
-    def choose_column(self, passed_over: Collection[str] = ()) -> None:
-        """The source's, or else the obvious one among those whose names are not `passed_over`."""
-        if self.source.column is not None:
-            self.column = self.find(self.source.column)
-            return
-        names = [name for name in self.columns if plain(name) not in passed_over] or self.columns
-        self.column = text_column({c: self.values(self._sample, c) for c in names}, self.name)
+    def records(self) -> list[dict[str, Any]]:
+        """Each row by the names of its columns."""
+        if len(self) and isinstance(self.rows, list) and isinstance(self.rows[0], dict):
+            return self.rows
+        names = self.table.columns
+        return [
+            dict(zip(names, row, strict=True)) for row in zip(*map(self.values, names), strict=True)
+        ]
+
+    def select(self, wanted: Sequence[bool]) -> "Batch":
+        """Only the `wanted` rows."""
+        listed = isinstance(self.rows, list)
+        rows = list(compress(self.rows, wanted)) if listed else self.rows.filter(wanted)
+        return replace(self, rows=rows, saved=list(compress(self.saved, wanted)))
+
+
+class Table:
+    """One file that is being read, once and from start to end. A blank row is a row.
+
+    A format defines `_read`, which sets `columns` before it yields, and `cells` unless its rows are
+    lists. With `copying`, text formats also give each row as it was saved.
+    """
+
+    columns: list[str]
+    column: str
+    """The column that holds the text."""
+    holds_strings = False
+    separator = preamble = ""
+    """Between the cells of CSV, and the lines above its first row."""
+    schema: Any = None
+    """The columns' Arrow types, if the file states them."""
+
+    def __init__(self, source: Source, path: Path, name: str, start: int, copying: bool) -> None:
+        self.source, self.path, self.name, self.start = source, path, name, start
+        self.kind, self.copying = Kind(source.format or Kind.TEXT), copying
+        self.lines = Lines(path, source, name, ends=copying or self.kind in (Kind.CSV, Kind.TSV))
+        self.header: list[str] = []
+        """The names of the columns just as the file has them, if it has a row of them."""
+        self._parts = self._read()
+        first = next(self._parts, None)
+        if first is None:
+            raise NoRowsError(f"{name} is empty" + ", but for its header" * bool(self.header))
+        self._first: list[Part] = [first]
+        self._sample = Batch(self, start, first[0][:200])
+
+    def __iter__(self) -> Iterator[Batch]:
+        start = self.start
+        for rows, saved in chain([self._first.pop()], self._parts):
+            for at in range(0, len(rows), BATCH_ROWS):
+                part = slice(at, at + BATCH_ROWS)
+                yield Batch(self, start + at, rows[part], saved[part])
+            start += len(rows)
+
+    def close(self) -> None:
+        self._parts.close()
+
+    def cells(self, rows: Any, column: str) -> list[Any]:
+        """The values of one of `columns` in these rows."""
+        return list(map(itemgetter(self.columns.index(column)), rows))
 
     def find(self, column: str) -> str:
-        return find_column(self.columns, column, self.name)
+        """The column or nested field that a user means. Raises `SentstatError` if there is none."""
+        outer = [name for name in self.columns if name not in self.leaves and name == column]
+        return find_column([*self.leaves, *outer], column, self.name)
 
-    def records(self, batch: Batch) -> list[dict[str, Any]]:
-        """Each row by the names of its columns."""
-        columns = (self.values(batch, column) for column in self.columns)
-        return [dict(zip(self.columns, row, strict=True)) for row in zip(*columns, strict=True)]
+    def choose_column(self, wanted: str | None, passed_over: Collection[str]) -> None:
+        """Set `column` to the one `wanted`, or else the obvious one among those not `passed_over`."""
+        if wanted is not None and self.kind is not Kind.TEXT:
+            self.column = self.find(wanted)
+            return
+        names = [name for name in self.leaves if plain(name) not in passed_over] or self.leaves
+        samples = {name: self._sample.values(name) for name in names}
+        self.column = text_column(samples, self.name, self.source.option("column"))
 
-    def arrow(self, batch: Batch) -> Any:
-        """The rows as a `pyarrow.Table`, with the same schema for every batch."""
-        import pyarrow as pa
+    def _read(self) -> Generator[Part, None, None]:
+        raise NotImplementedError
 
-        return pa.table({c: pa.array(self.values(batch, c), pa.string()) for c in self.columns})
+    def _name_columns(self, header: list[str]) -> None:
+        self.header, self.columns = header, []
+        for number, name in enumerate(header, 1):
+            self.columns.append(unused_name(name.strip() or f"column {number}", self.columns))
 
-    @abstractmethod
-    def values(self, batch: Batch, column: str) -> list[Any]:
-        """A column's values."""
-
-    @abstractmethod
-    def save(self, path: Path, batches: Iterable[Batch], keep: Sequence[bool]) -> None:
-        """Write the rows to `keep` as the input has them. It must have been opened with `copying`."""
-
-    def _begin(self, batches: Iterator[Batch]) -> None:
-        """Read the first rows, which show the columns."""
-        first = next(batches, None)
-        if first is None:
-            raise NoRowsError(
-                f"{self.name} is empty"
-                + ", but for its header" * (self.kind in (Kind.CSV, Kind.TSV))
-            )
-        self._batches = (
-            batch[at : at + BATCH_ROWS]
-            for batch in chain([first], batches)
-            for at in range(0, len(batch), BATCH_ROWS)
-        )
-        self.columns, self._sample = self._columns(first), first[:200]
-
-    def _columns(self, first: Batch) -> list[str]:
-        return self.columns
+    @cached_property
+    def leaves(self) -> list[str]:
+        """The columns, with those that hold records replaced by the fields of these."""
+        names: dict[str, None] = {}
+        for column in self.columns:
+            values = self._sample.values(column)
+            nested = (fields({column: value}) for value in values if isinstance(value, dict))
+            names |= {name: None for each in nested for name, _ in each} or {column: None}
+        return list(names)
 
 
-class LineTable(Table):
-    """A format that is made of lines of text."""
-
-    def __init__(self, source: Source, ends: bool, label: str | None) -> None:
-        super().__init__(source)
-        self._lines = Lines(self.path, source.encoding, ends=ends, label=label)
-        self._preamble = ""
-
-    def save(self, path: Path, batches: Iterable[Batch], keep: Sequence[bool]) -> None:
-        encoder = self._lines.codec.codec_info.incrementalencoder()
-        with compressing_write(path) as file:
-            file.write(self._lines.bom + encoder.encode(self._preamble))
-            for batch in batches:
-                kept = compress(batch.saved, keep[batch.start : batch.start + len(batch)])
-                file.write(encoder.encode("".join(kept)))
-
-    def _blocks(self) -> Iterator[tuple[int, list[str]]]:
-        """Each chunk's lines, with the index of the first."""
-        start = 0
-        for lines in self._lines:
-            yield start, lines
-            start += len(lines)
-
-
-class TextTable(LineTable):
+class TextTable(Table):
     """Plain text: each line is a row, in a column called `text`."""
 
-    kind = Kind.TEXT
+    holds_strings = True
 
-    def __init__(self, source: Source, copying: bool, label: str | None) -> None:
-        super().__init__(source, copying, label)
+    def cells(self, rows: Any, column: str) -> list[Any]:
+        return rows
+
+    def _read(self) -> Generator[Part, None, None]:
         self.columns = ["text"]
-        self._begin(
-            Batch(start, [line.rstrip("\r\n") for line in lines], lines)
-            if copying
-            else Batch(start, lines)
-            for start, lines in self._blocks()
-        )
-
-    def texts(self, batch: Batch, column: str | None = None) -> list[str]:
-        return batch.rows
-
-    def values(self, batch: Batch, column: str) -> list[Any]:
-        return batch.rows
+        for lines in self.lines:
+            yield ([line.rstrip("\r\n") for line in lines], lines) if self.copying else (lines, ())
 
 
-@contextmanager
-def compressing_write(path: Path) -> Iterator[IO[bytes]]:
-    """`atomic_write`, compressed if the name says so."""
-    with atomic_write(path) as file:
-        if (compressor := COMPRESSORS.get(path.suffix.lower())) is None:
-            yield file
-        else:
-            with compressor(file, "wb") as compressed:
-                yield compressed
-
-
-def without_last_blanks(
-    batches: Iterable[Batch], blank: Mapping[Any, Any] | list[Any]
-) -> Iterator[Batch]:
-    """Blank lines that end a table are no rows: no spreadsheet or data frame shows them."""
-    held: list[Batch] = []
-    for batch in batches:
-        end = len(batch)
-        while end and batch.rows[end - 1] is blank:
+def without_last_blanks(parts: Iterable[Part], blank: object) -> Iterator[Part]:
+    """Blank lines that end a table are not rows: no spreadsheet or data frame shows them."""
+    held: list[Part] = []
+    for rows, saved in parts:
+        end = len(rows)
+        while end and rows[end - 1] is blank:
             end -= 1
         if end:
             yield from held
-            yield batch[:end]
+            yield rows[:end], saved[:end]
             held = []
-        if end < len(batch):
-            held.append(batch[end:])
+        if end < len(rows):
+            held.append((rows[end:], saved[end:]))

@@ -1,132 +1,223 @@
-"""A table's rows with new columns beside them, as Parquet, JSON Lines, CSV or TSV."""
+"""A corpus's rows written out again, perhaps with new columns beside them."""
 
 import base64
+import codecs
 import csv
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from datetime import date
 from io import TextIOWrapper
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
-
 from sentstat.corpus.columns import unused_name
-from sentstat.corpus.source import Kind
-from sentstat.corpus.table import Batch, Table, compressing_write
+from sentstat.corpus.delimited import NO_SEPARATOR
+from sentstat.corpus.lines import compressor
+from sentstat.corpus.reader import Reader
+from sentstat.corpus.source import Kind, uncompressed_name
+from sentstat.corpus.table import Batch
 from sentstat.errors import SentstatError
+from sentstat.storage.atomic import atomic_write
 
 Append: TypeAlias = Callable[[Batch, Mapping[str, Any]], None]
 """Takes a batch and its new columns: matrices with a vector in each row, or Arrow arrays."""
 
+_DELIMITED = (Kind.CSV, Kind.TSV)
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+_NOT_WRITTEN = (
+    ".7z .arrow .br .db .doc .docx .feather .htm .html .lz4 .npy .npz .numbers .ods .pdf .pickle .pkl "
+    ".rar .rtf .safetensors .sqlite .tar .tgz .xls .xlsb .xlsm .xml .zip .zstd"
+)
+_dump = json.JSONEncoder(ensure_ascii=False, default=lambda value: _plain_value(value)).encode
+
+
+def output_kind(path: Path, reader: Reader) -> Kind:
+    """The format that an output's name asks for, or else the input's if that is text, or else CSV.
+
+    Raises `SentstatError` if the name promises a format that is not written.
+    """
+    suffix = uncompressed_name(path).suffix.lower()
+    if suffix in _NOT_WRITTEN.split():
+        raise SentstatError(
+            f"cannot write {path}: {suffix} is not written; "
+            "use .csv, .tsv, .xlsx, .jsonl, .json or .parquet"
+        )
+    if (kind := Kind.named_by(path)) is not Kind.TEXT:
+        return kind
+    return Kind.CSV if reader.first.kind in (Kind.PARQUET, Kind.XLSX) else reader.first.kind
+
+
+def save_rows(path: Path, reader: Reader, batches: Sequence[Batch]) -> None:
+    """Write rows of a reader that was opened for `copying`: byte for byte, if the format is their own."""
+    kind, first = output_kind(path, reader), reader.first
+    own = first.kind is kind or (first.kind, kind) == (Kind.JSONL, Kind.JSON)
+    layouts = {(b.table.kind, b.table.separator, *b.table.header) for b in batches}
+    if not (own and len(layouts) == 1 and all(len(b.saved) == len(b) for b in batches)) or (
+        kind in (Kind.PARQUET, Kind.XLSX)
+    ):
+        with appending_rows(path, reader) as append:
+            for batch in batches:
+                append(batch, {})
+        return
+    with _opened(path, reader) as file:
+        encode, unended = codecs.getincrementalencoder(first.lines.encoding)().encode, False
+        file.write(first.lines.bom + encode(first.preamble))
+        for text in filter(None, ("".join(batch.saved) for batch in batches)):
+            file.write(encode("\n" * unended + text))  # A file's last line may have no end.
+            unended = text[-1] not in "\r\n"
 
 
 @contextmanager
-def appending_rows(path: Path, table: Table, fingerprint: str = "") -> Iterator[Append]:
-    """A new column whose name is taken gets `_2` after it. The file appears if the block succeeds.
+def appending_rows(path: Path, reader: Reader, fingerprint: str = "") -> Iterator[Append]:
+    """Yield a function that appends rows. The file appears if the block succeeds.
 
-    Parquet keeps a model's `fingerprint` in its metadata.
+    A new column whose name is taken gets `_2` after it. Parquet keeps a model's `fingerprint` in its
+    metadata.
     """
-    kind = Kind.named_by(path)
-    with compressing_write(path) as file, ExitStack() as stack:
-        try:
-            if kind is Kind.PARQUET:
-                yield _parquet(file, table, fingerprint, stack)
+    kind = output_kind(path, reader)
+    with _opened(path, reader) as file, ExitStack() as stack:
+        if kind is Kind.PARQUET:
+            from sentstat.corpus.arrow import appending_parquet
+
+            yield stack.enter_context(appending_parquet(file, reader, fingerprint, path))
+        elif kind is Kind.XLSX:
+            yield _by_cell(reader, stack.enter_context(_workbook(file, path)))
+        else:
+            text = TextIOWrapper(file, "utf-8", "backslashreplace", newline="")
+            stack.callback(text.detach)
+            if kind in (Kind.JSON, Kind.JSONL):
+                yield stack.enter_context(_json(text, array=kind is Kind.JSON))
             else:
-                text = TextIOWrapper(file, "utf-8", "backslashreplace", newline="")
-                stack.callback(text.detach)
-                yield _json(text, table) if kind is Kind.JSONL else _csv(text, table, kind)
-        except (
-            pa.ArrowInvalid,
-            pa.ArrowNotImplementedError,
-            pa.ArrowTypeError,
-            UnicodeError,
-        ) as error:
+                yield _by_cell(reader, _delimited(text, reader, kind))
+
+
+@contextmanager
+def _opened(path: Path, reader: Reader) -> Iterator[IO[bytes]]:
+    """`atomic_write`, compressed if the name says so."""
+    with atomic_write(path, reader.paths) as file, ExitStack() as stack:
+        module = compressor(path)
+        try:
+            yield stack.enter_context(module.open(file, "wb")) if module else file
+        except UnicodeError as error:
             raise SentstatError(f"cannot write {path}: {error}") from error
 
 
-def _parquet(file: IO[bytes], table: Table, fingerprint: str, stack: ExitStack) -> Append:
-    writers: list[Any] = []
+@contextmanager
+def _json(file: IO[str], array: bool) -> Iterator[Append]:
+    before = "[\n" if array else ""
 
     def append(batch: Batch, columns: Mapping[str, Any]) -> None:
-        rows = table.arrow(batch)
-        carried = rows.column_names
-        for name, values in columns.items():
-            rows = rows.append_column(unused_name(name, rows.column_names), as_arrow(values))
-        if not writers:
-            model = {"sentstat": fingerprint} if fingerprint else {}
-            schema = rows.schema.with_metadata((rows.schema.metadata or {}) | model)
-            # A vector's numbers do not repeat, and looking for repeats would take most of the time.
-            options = {"use_dictionary": carried, "write_statistics": carried}
-            writers.append(stack.enter_context(pq.ParquetWriter(file, schema, **options)))
-        writers[0].write_table(rows)
+        nonlocal before
+        for record, *cells in zip(
+            batch.records(), *map(_json_cells, columns.values()), strict=True
+        ):
+            known = _dump({key: None if value != value else value for key, value in record.items()})
+            names = (unused_name(name, [*batch.table.columns, *record]) for name in columns)
+            added = (f'"{name}": {cell}' for name, cell in zip(names, cells, strict=True))
+            members = ", ".join(filter(None, [known[1:-1], *added]))
+            file.write(f"{before}{{{members}}}" + "\n" * (not array))
+            before = ",\n" if array else ""
 
-    return append
-
-
-def _json(file: IO[str], table: Table) -> Append:
-    dump = json.JSONEncoder(ensure_ascii=False, default=_plain_value).encode
-
-    def append(batch: Batch, columns: Mapping[str, Any]) -> None:
-        cells = [
-            _json_vectors(values)
-            if isinstance(values, np.ndarray)
-            else map(dump, values.to_pylist())
-            for values in columns.values()
-        ]
-        for record, *row in zip(table.records(batch), *cells, strict=True):
-            names = (unused_name(name, [*table.columns, *record]) for name in columns)
-            added = ", ".join(f'"{name}": {cell}' for name, cell in zip(names, row, strict=True))
-            known = {key: None if value != value else value for key, value in record.items()}
-            file.write(f"{dump(known)[:-1]}{', ' * bool(record)}{added}}}\n")
-
-    return append
+    yield append
+    if array:
+        file.write("[]\n" if before == "[\n" else "\n]\n")
 
 
-def _csv(file: IO[str], table: Table, kind: Kind) -> Append:
-    writer = csv.writer(file, delimiter="," if kind is Kind.CSV else "\t")
+def _json_cells(values: Any) -> Iterable[str]:
+    from sentstat.corpus.arrow import json_vectors
+
+    return map(_dump, values.to_pylist()) if hasattr(values, "to_pylist") else json_vectors(values)
+
+
+def _by_cell(reader: Reader, write: Callable[[list[Any], list[Any], Batch], None]) -> Append:
+    """Call `write` with the header and then with each row: the carried cells, and the new ones."""
+    tables = reader.tables() if len(reader.paths) > 1 else [reader.first]
+    names = {
+        column: name if any(table.header) else column
+        for table in tables
+        for column, name in zip(table.columns, table.header or table.columns, strict=True)
+    }
+    begun = False
 
     def append(batch: Batch, columns: Mapping[str, Any]) -> None:
-        if batch.start == 0:
-            file.write("\ufeff")  # Without it, Excel reads UTF-8 as Windows-1252.
-            names = [*table.columns, *(unused_name(name, table.columns) for name in columns)]
-            writer.writerow(map(_cell, names))
-        records = table.records(batch)
-        if late := {key for record in records for key in record} - set(table.columns):
+        nonlocal begun
+        if not begun:
+            write([*names.values()], [unused_name(name, [*names]) for name in columns], batch)
+            begun = True
+        records, added = batch.records(), (values.to_pylist() for values in columns.values())
+        if late := {key for record in records for key in record} - names.keys():
             raise SentstatError(f"only some rows have {min(late)!r}; write JSON Lines or Parquet")
-        added = (values.to_pylist() for values in columns.values())
-        for record, *row in zip(records, *added, strict=True):
-            writer.writerow(map(_cell, [*map(record.get, table.columns), *row]))
+        for record, *cells in zip(records, *added, strict=True):
+            write([*map(record.get, names)], cells, batch)
 
     return append
 
 
-def as_arrow(values: Any) -> Any:
-    """A matrix as a column of vectors, without a copy."""
-    if isinstance(values, np.ndarray):
-        return pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1])
-    return values
+def _delimited(file: IO[str], reader: Reader, kind: Kind) -> Any:
+    separator = "\t" if kind is Kind.TSV else ","
+    if reader.first.kind is kind and reader.first.separator != NO_SEPARATOR:
+        separator = reader.first.separator
+    writer = csv.writer(file, delimiter=separator)
+    file.write("\ufeff")  # Without it, Excel reads UTF-8 as Windows-1252.
+
+    def write(carried: list[Any], added: list[Any], batch: Batch) -> None:
+        # Cells that come from such a file were already what they are; all others are guarded.
+        kept = carried if batch.table.kind in _DELIMITED else map(_guarded, carried)
+        writer.writerow([*kept, *map(_guarded, added)])
+
+    return write
 
 
-def _json_vectors(vectors: Any) -> Iterator[str]:
-    """Arrow prints each number in the fewest digits that read back exactly."""
-    exact = vectors.astype(np.float32) if vectors.dtype == np.float16 else vectors
-    numbers = as_arrow(exact).cast(pa.list_(pa.string()))
-    return (f"[{row}]" for row in pc.binary_join(numbers, ",").to_pylist())
+@contextmanager
+def _workbook(file: IO[bytes], path: Path) -> Iterator[Any]:
+    import tempfile
+
+    import xlsxwriter
+
+    with tempfile.TemporaryDirectory(prefix="sentstat-") as scratch:
+        options = {"constant_memory": True, "tmpdir": scratch, "remove_timezone": True}
+        book = xlsxwriter.Workbook(Path(scratch, "book"), options | {"nan_inf_to_errors": True})
+        sheet, row = book.add_worksheet(), 0
+        styles = {True: "yyyy-mm-dd", False: "yyyy-mm-dd hh:mm:ss"}
+        days, times = (book.add_format({"num_format": style}) for style in styles.values())
+
+        def write(carried: list[Any], added: list[Any], batch: Batch) -> None:
+            nonlocal row
+            for column, value in enumerate([*carried, *added]):
+                if isinstance(value, date):
+                    failed = sheet.write(row, column, value, days if type(value) is date else times)
+                elif value is None or (isinstance(value, int | float) and not abs(value) >= 2**53):
+                    failed = sheet.write(row, column, value)
+                else:  # Written as a string, a text is never run as a formula.
+                    failed = sheet.write_string(row, column, _flat(value))
+                if failed:
+                    raise SentstatError(
+                        f"cannot write {path}: a sheet holds at most 1,048,576 rows, and 32,767 "
+                        "characters in a cell"
+                    )
+            row += 1
+
+        yield write
+        try:
+            book.close()
+        except xlsxwriter.exceptions.XlsxFileError as error:
+            raise SentstatError(f"cannot write {path}: {error}") from error
+        file.write(Path(scratch, "book").read_bytes())
 
 
 def _plain_value(value: Any) -> str:
     return base64.b64encode(value).decode() if isinstance(value, bytes) else str(value)
 
 
-def _cell(value: Any) -> Any:
+def _flat(value: Any) -> str:
+    return _dump(value) if isinstance(value, list | dict) else _plain_value(value)
+
+
+def _guarded(value: Any) -> Any:
     """An apostrophe keeps a spreadsheet from running a text as a formula. Numbers need none."""
-    if isinstance(value, list | dict):
-        return json.dumps(value, ensure_ascii=False, default=_plain_value)
-    if not isinstance(value, str) or not value.lstrip(" ").startswith(_FORMULA_STARTS):
+    if not isinstance(value, str):
+        return _flat(value) if isinstance(value, list | dict | bytes) else value
+    if not value.lstrip(" ").startswith(_FORMULA_STARTS):
         return value
     return value if value[1:].replace(".", "", 1).isdecimal() and value[0] == "-" else f"'{value}"

@@ -16,7 +16,8 @@ def task_folder(name: str, data: Path | None = None) -> Path:
     if found := find(f"{_ROOT}/{name}", data):
         return found
     url = hub_url("princeton-nlp/datasets-for-simcse", "senteval.tar")
-    folder = download(url, _ROOT, _unpack)
+    # No checksum of this archive is published, so it is checked by what it holds.
+    folder = download(url, _ROOT, None, _unpack)
     if not (folder / name).is_dir():
         raise SentstatError(f"{folder} has no {name}; pass --data with a copy that does")
     return folder / name

@@ -34,8 +34,10 @@ class Nearest:
                 scores[:, wordless] = -np.inf
                 places = np.flatnonzero(scores > self._bars[first : first + _QUERIES, None])
                 if len(places) > 2 * self._k * len(scores):
-                    least = np.partition(scores, -self._k)[:, -self._k] - _GRAIN
-                    places = places[scores.ravel()[places] >= least[places // scores.shape[1]]]
+                    places = _best_places(scores, self._k)
+                    places = places[
+                        scores.ravel()[places] > self._bars[first + places // scores.shape[1]]
+                    ]
                 query, row = np.divmod(places, scores.shape[1])
                 rounded = np.rint(scores[query, row] / _GRAIN) * _GRAIN
                 self._parts.append((first + query, start + block.start + row, rounded))
@@ -57,3 +59,12 @@ class Nearest:
         self._bars[queries[last]] = scores[last] + _GRAIN / 2
         self._parts = [(queries[order], rows[order], scores[order])]
         return self._parts[0]
+
+
+def _best_places(scores: Floats, k: int) -> Indices:
+    """The flat places of each row's `k` largest scores. Of tied ones, only the first `k` are taken."""
+    least = np.partition(scores, -k)[:, -k, None]
+    chosen, tied = scores > least + _GRAIN, np.abs(scores - least.clip(min=-1e30)) <= _GRAIN
+    crowded = np.flatnonzero(tied.sum(1) > k)
+    tied[crowded] &= tied[crowded].cumsum(1, np.int16) <= k
+    return np.flatnonzero(chosen | tied)

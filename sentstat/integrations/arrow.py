@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
+from sentstat.corpus.arrow import as_arrow
 from sentstat.corpus.columns import find_column, unused_name
-from sentstat.corpus.writer import as_arrow
 from sentstat.errors import SentstatError
 from sentstat.text.encoder import Encoder
 

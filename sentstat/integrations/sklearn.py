@@ -7,7 +7,7 @@ import numpy as np
 from sentstat.arrays import Floats
 from sentstat.errors import SentstatError, needs_extra
 from sentstat.integrations.model import Model, as_encoder
-from sentstat.text.encoder import as_list
+from sentstat.strings import as_list
 from sentstat.tools.classify import Classifier
 
 with needs_extra("sklearn"):

@@ -1,19 +1,16 @@
 """Finding data sets: in the folder given, then `SENTSTAT_DATA`, then the cache, else by download."""
 
+import logging
 import os
+import sys
 import tarfile
 import tempfile
-import urllib.request
-import zipfile
-import zlib
 from collections.abc import Callable
-from http.client import HTTPException, IncompleteRead
 from pathlib import Path
 
 import platformdirs
 
 from sentstat.errors import SentstatError
-from sentstat.progress import progress_bar
 
 _TIMEOUT_SECONDS = 30
 
@@ -40,24 +37,29 @@ def find(relative: str, data: Path | None = None) -> Path | None:
     return next((root / relative for root in roots if (root / relative).exists()), None)
 
 
-def download(url: str, relative: str, prepare: Callable[[Path], Path]) -> Path:
+def download(
+    url: str, relative: str, checksum: str | None, unpack: Callable[[Path], Path] = Path
+) -> Path:
     """Fetch `url` into the cache as `relative`, whole or not at all, unless it is there.
 
-    `prepare` checks or unpacks the downloaded file, in its own scratch folder, and returns what to keep.
+    `checksum` is as in `md5:...`. `unpack` is given the file, in a scratch folder, and returns what to
+    keep. Raises `SentstatError` if the download fails or is not the expected file.
     """
     target = cache_folder() / relative
     if target.exists():
         return target
+    import pooch
+
+    pooch.get_logger().setLevel(logging.WARNING)
+    fetch = pooch.HTTPDownloader(sys.stderr.isatty(), 1 << 16, timeout=_TIMEOUT_SECONDS)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".partial-") as scratch:
-            fetched = Path(scratch, "download")
-            _fetch(url, fetched)
-            prepared = prepare(fetched)
+            kept = unpack(Path(pooch.retrieve(url, checksum, "download", scratch, None, fetch)))
             if not target.exists():  # Another process may have been quicker.
-                prepared.replace(target)
-    except (OSError, HTTPException, EOFError, zlib.error, *_BAD_ARCHIVES) as error:
-        reason = "the reply is not the expected file" if isinstance(error, _BAD_ARCHIVES) else error
+                kept.replace(target)
+    except (OSError, ValueError, EOFError, tarfile.TarError) as error:
+        reason = error if isinstance(error, OSError) else "the reply is not the expected file"
         raise SentstatError(
             f"could not download {url} ({reason}); pass --data or set SENTSTAT_DATA to a folder "
             f"that holds {relative}"
@@ -67,17 +69,5 @@ def download(url: str, relative: str, prepare: Callable[[Path], Path]) -> Path:
 
 def hub_url(repository: str, name: str) -> str:
     """The address of a file of a Hugging Face data set, on the mirror in `HF_ENDPOINT` if one is set."""
-    endpoint = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
+    endpoint = (os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
     return f"{endpoint}/datasets/{repository}/resolve/main/{name}"
-
-
-def _fetch(url: str, path: Path) -> None:
-    with urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as reply, path.open("wb") as file:
-        with progress_bar(f"Downloading {url.rsplit('/', 1)[-1]}", reply.length) as advance:
-            while chunk := reply.read(1 << 20):
-                advance(file.write(chunk))
-        if reply.length:  # A sized read does not raise when the connection drops early.
-            raise IncompleteRead(b"", reply.length)
-
-
-_BAD_ARCHIVES = (tarfile.TarError, zipfile.BadZipFile, SentstatError)

@@ -1,6 +1,6 @@
 """A `.npy` matrix written a block of rows at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,9 +11,11 @@ from sentstat.storage.atomic import atomic_write
 
 
 @contextmanager
-def appending_npy(path: Path, columns: int, dtype: str) -> Iterator[Callable[[Array], object]]:
+def appending_npy(
+    path: Path, columns: int, dtype: str, inputs: Iterable[Path]
+) -> Iterator[Callable[[Array], object]]:
     """Yield a function that appends rows. The file appears when the block succeeds."""
-    with atomic_write(path) as file:
+    with atomic_write(path, inputs) as file:
 
         def write_header(rows: int) -> None:
             # NumPy pads a header so that its length does not depend on the number of rows.

@@ -27,12 +27,14 @@ POSTERIORS = Format("posteriors", version=1)
 
 @contextmanager
 def appending_posteriors(
-    path: Path, encoder: "Encoder"
+    path: Path, encoder: "Encoder", inputs: Iterable[Path]
 ) -> Iterator[Callable[[list[str], Statistics], None]]:
     """Yield a function that appends texts' results from `encoder.statistics`."""
     head, record = encoder.model.head, _record(encoder.model.size)
     description, notes = {"fingerprint": encoder.fingerprint, "head": head.name}, {"texts": 0}
-    with POSTERIORS.appending(path, head.arrays(), description, record.itemsize, notes) as write:
+    with POSTERIORS.appending(
+        path, head.arrays(), description, record.itemsize, notes, inputs
+    ) as write:
 
         def append(texts: list[str], statistics: Statistics) -> None:
             records = np.empty(len(statistics), record)

@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from hashlib import sha256
@@ -28,12 +28,16 @@ class Format:
     version: int
 
     def save(
-        self, path: Path, arrays: Mapping[str, NDArray[Any]], description: Mapping[str, Any]
+        self,
+        path: Path,
+        arrays: Mapping[str, NDArray[Any]],
+        description: Mapping[str, Any],
+        inputs: Iterable[Path] = (),
     ) -> None:
-        """Write atomically. `description` is anything that JSON can hold."""
+        """Write as `atomic_write` does. `description` is anything that JSON can hold."""
         arrays = {name: np.asarray(array, order="C") for name, array in arrays.items()}
         metadata = self._metadata(description, _checksum(arrays, description))
-        with atomic_write(path) as file:
+        with atomic_write(path, inputs) as file:
             file.write(safetensors.numpy.save(arrays, metadata))
 
     @contextmanager
@@ -44,6 +48,7 @@ class Format:
         description: Mapping[str, Any],
         record_size: int,
         notes: Mapping[str, int],
+        inputs: Iterable[Path] = (),
     ) -> Iterator[Callable[[memoryview], None]]:
         """`save`, with a further uint8 array `records` that grows by calls to the yielded function.
 
@@ -57,7 +62,7 @@ class Format:
         room = (length + 2 * len(json.dumps(description)) + 1024) // 8 * 8
         checksum = _checksum(arrays, description)
 
-        with atomic_write(path) as file:
+        with atomic_write(path, inputs) as file:
 
             def append(records: memoryview) -> None:
                 nonlocal checksum

@@ -1,7 +1,7 @@
 """The sentence encoder."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -13,13 +13,11 @@ from sentstat.errors import SentstatError
 from sentstat.gaussian import Gaussian, coefficients, kl, moments
 from sentstat.parallel import map_blocks
 from sentstat.sets import Statistics
+from sentstat.strings import Texts, as_list, check_texts
 from sentstat.text.model import SentenceModel, bundled_model
 from sentstat.text.pooling import aligned, pool
-from sentstat.text.tokenizer import NotTextError, Tokens, check_texts, join, tokenize
+from sentstat.text.tokenizer import Tokens, join, tokenize
 from sentstat.text.vocabulary import build_slots
-
-Texts: TypeAlias = str | Iterable[str]
-"""Any iterable of strings, such as a list or a pandas column. A bare string is one text."""
 
 Comparable: TypeAlias = Texts | Gaussian
 
@@ -35,6 +33,10 @@ class Encoder:
     """
 
     def __init__(self, model: SentenceModel, *, threads: int | None = None) -> None:
+        if not isinstance(model, SentenceModel):
+            raise SentstatError(
+                "call Encoder.load() for the bundled model, or Encoder.load(path) for a saved one"
+            )
         if threads is not None and threads < 1:
             raise SentstatError(f"threads must be at least 1, not {threads}")
         self.model = model
@@ -65,6 +67,10 @@ class Encoder:
         return cls(
             bundled_model() if path is None else SentenceModel.load(Path(path)), threads=threads
         )
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model for `load`, whole or not at all. Raises `SentstatError` if it cannot."""
+        self.model.save(Path(path))
 
     @property
     def fingerprint(self) -> str:
@@ -224,16 +230,3 @@ def is_prior(posteriors: Gaussian) -> Any:
     suspects = (posteriors.mean[:, 0] == 0) & (posteriors.variance[:, 0] == 1)
     suspects[suspects] = ~posteriors.mean[suspects].any(1)
     return suspects
-
-
-def as_list(texts: Texts) -> list[str]:
-    """The texts in a list. Its items are not checked."""
-    if type(texts) is list:
-        return texts
-    if isinstance(texts, str):
-        return [texts]
-    # Iterating over a table or a mapping gives its column names, which nobody means to encode.
-    tabular = isinstance(texts, Mapping) or hasattr(texts, "columns")
-    if tabular or isinstance(texts, bytes) or not isinstance(texts, Iterable):
-        raise NotTextError(f"expected a string or a column of strings, not {type(texts).__name__}")
-    return texts.tolist() if hasattr(texts, "tolist") else list(texts)

@@ -1,6 +1,6 @@
 """A trained sentence model as the encoder needs it, and its file."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
@@ -75,9 +75,9 @@ class SentenceModel:
             return _load_bundled, (self.fingerprint,)
         return super().__reduce_ex__(protocol)
 
-    def save(self, path: Path) -> None:
+    def save(self, path: Path, inputs: Iterable[Path] = ()) -> None:
         extra = {"fingerprint": self.fingerprint, "provenance": self.provenance}
-        MODEL.save(path, self._arrays(), self._settings() | extra)
+        MODEL.save(path, self._arrays(), self._settings() | extra, inputs)
 
     @classmethod
     def load(cls, path: Path) -> "SentenceModel":

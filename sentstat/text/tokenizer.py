@@ -1,6 +1,6 @@
 """The one tokeniser, for training and inference: Python's side of `scanner`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -8,17 +8,13 @@ from typing import Any
 import numpy as np
 
 from sentstat.arrays import Bytes, Indices, Keys
-from sentstat.errors import SentstatError
 from sentstat.jit import kernel
+from sentstat.strings import check_texts
 from sentstat.text.folding import FoldTable
 from sentstat.text.scanner import SEPARATOR, scan
 from sentstat.text.vocabulary import look_up
 
 _SEPARATOR = bytes([SEPARATOR])
-
-
-class NotTextError(SentstatError, TypeError):
-    """An item among the texts is not a string."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,13 +62,6 @@ def join(texts: Sequence[str], first: int = 0) -> bytes:
     except (TypeError, UnicodeEncodeError):
         check_texts(texts, first)
         return _SEPARATOR.join(text.encode(errors="replace") for text in texts)
-
-
-def check_texts(texts: Iterable[object], first: int = 0) -> None:
-    """Refuse the first item that is not a string, by its position."""
-    for position, text in enumerate(texts, first):
-        if not isinstance(text, str):
-            raise NotTextError(f"text {position} is {text!r:.40}, not a string") from None
 
 
 @kernel

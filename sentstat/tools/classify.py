@@ -8,27 +8,36 @@ from typing import Any
 
 import numpy as np
 
-from sentstat.arrays import Floats, squared_lengths, unit_rows
-from sentstat.corpus.columns import plain
-from sentstat.corpus.reader import File, as_source, open_table
-from sentstat.corpus.source import Kind
+from sentstat.arrays import Floats, group_sums, squared_lengths, unit_rows, whitening
+from sentstat.corpus.columns import LABEL_NAMES, listed, plain
+from sentstat.corpus.reader import Corpus, as_source, batches, open_corpus
+from sentstat.corpus.source import Kind, uncompressed_name
+from sentstat.corpus.table import Table
+from sentstat.corpus.writer import appending_rows
 from sentstat.errors import SentstatError
 from sentstat.sets import Statistics, few_shot_divergence
-from sentstat.storage.atomic import check_output, check_suffix
-from sentstat.text.encoder import Encoder, Texts, as_list
-from sentstat.tools.batches import Corpus, batches
+from sentstat.storage.atomic import check_suffix
+from sentstat.strings import Texts, as_list
+from sentstat.text.encoder import Encoder
+from sentstat.tools.novelty import Novelty
 
 # Chosen on BANKING77's training split.
 _SHRINKAGE, _NOISE_SHARE, _SHARPNESS = 3.0, 0.85, 24.0
-_LABEL_NAMES = ("label", "category", "class", "intent", "topic", "target")
 
 
 @dataclass(frozen=True, slots=True)
 class Prediction:
-    """Both are None for a text with no words."""
+    """`nearest` is the nearest class. `label` is that class, or None if the text is far from them all.
+
+    `confidence` is the probability of `nearest`. All three are None for a text with no words.
+    """
 
     label: Any
     confidence: float | None
+    nearest: Any
+
+
+_NO_WORDS = Prediction(None, None, None)
 
 
 class Classifier:
@@ -37,12 +46,14 @@ class Classifier:
     Classes and texts are compared at equal evidence. With `adapt`, the examples refine that in two ways.
     Directions in which examples of one class differ are shrunk. And the noise in a class of few examples,
     which makes it seem far from every text, is corrected for, so that large classes are not favoured.
+
+    Raises `SentstatError` unless each text has a label, and at least two classes have words.
     """
 
     def __init__(
         self, encoder: Encoder, texts: Texts, labels: Iterable[Hashable], *, adapt: bool = True
     ) -> None:
-        self._encoder, labels = encoder, list(labels)
+        self._encoder, texts, labels = encoder, as_list(texts), list(labels)
         examples = encoder.statistics(texts)
         if len(examples) != len(labels):
             raise SentstatError(f"there are {len(examples)} examples but {len(labels)} labels")
@@ -54,22 +65,22 @@ class Classifier:
         """The classes, in the order of their first examples."""
         if len(numbers) < 2:
             raise SentstatError("the examples must have at least two different labels")
-        worded = examples.evidence > 0
-        owners = np.array([numbers[label] for label in labels])[worded]
-        examples, sizes = examples[worded], np.bincount(owners, minlength=len(numbers))
+        has_words = examples.evidence > 0
+        owners = np.array([numbers[label] for label in labels])[has_words]
+        examples, sizes = examples[has_words], np.bincount(owners, minlength=len(numbers))
         if not sizes.all():
             raise SentstatError(f"no example of {self.labels[sizes.argmin()]!r:.60} has any words")
 
         def class_means(rows: Floats) -> Floats:
-            sums = np.add.reduceat(rows[np.argsort(owners, kind="stable")], sizes.cumsum() - sizes)
-            return (sums / sizes[:, None]).astype(np.float32)
+            return (group_sums(rows, owners) / sizes[:, None]).astype(np.float32)
 
+        self._novelty = Novelty(encoder, encoder.encode(texts)[has_words], owners)
         self._evidence = np.float32(examples.evidence.mean())
         self._transform: Floats | None = None
         self._reliability = np.ones(len(sizes), np.float32)
         if adapt and encoder.model.head.keeps_direction:
             directions = unit_rows(examples.total)
-            self._transform = _shrinking(directions - class_means(directions)[owners])
+            self._transform = whitening(directions - class_means(directions)[owners], _SHRINKAGE)
         examples = self._adapted(examples)
         means = class_means(examples.total)
         self._classes = Statistics(means, class_means(examples.evidence[:, None])[:, 0])
@@ -81,7 +92,7 @@ class Classifier:
             self._reliability = np.sqrt(signal.clip(min=0.25), dtype=np.float32)
 
     def probabilities(self, texts: Texts) -> Floats:
-        """(n, classes), in the order of `labels`. A text with no words gets zeros."""
+        """(n, classes) in the order of `labels`, given that a text is of one. No words give zeros."""
         items = as_list(texts)
         result, start = np.empty((len(items), len(self.labels)), np.float32), 0
         for batch in batches(items):
@@ -89,14 +100,24 @@ class Classifier:
             start += len(batch)
         return result
 
-    def predict(self, corpus: Corpus) -> list[Prediction]:
+    def predict(self, corpus: Corpus, *, closed: bool = False) -> list[Prediction]:
+        """A prediction for each row of the corpus. Here a lone string is one text, not a path.
+
+        With `closed`, every text is taken to be of some class, so each one with words gets a label.
+        """
         predictions = []
-        for texts in batches(corpus):
-            probabilities = self._probabilities(texts)
-            best = zip(probabilities.argmax(1).tolist(), probabilities.max(1).tolist(), strict=True)
+        for texts in batches([corpus] if isinstance(corpus, str) else corpus):
+            shares = self._probabilities(texts)
+            belonging = np.ones(len(texts), np.float32)
+            if not closed:
+                belonging = self._novelty.belonging(self._encoder.encode(texts))
+            nearest = [self.labels[at] for at in shares.argmax(1).tolist()]
+            rows = zip(
+                nearest, (shares.max(1) * belonging).tolist(), belonging.tolist(), strict=True
+            )
             predictions += [
-                Prediction(self.labels[at], share) if share else Prediction(None, None)
-                for at, share in best
+                Prediction(label if belongs >= 0.5 else None, share, label) if share else _NO_WORDS
+                for label, share, belongs in rows
             ]
         return predictions
 
@@ -117,31 +138,25 @@ class Classifier:
         )
 
 
-def read_examples(file: File, label: str | None = None) -> tuple[list[str], list[str]]:
+def read_examples(file: Corpus, label: str | None = None) -> tuple[list[str], list[str]]:
     """The texts and labels of a table. Rows with no text are left out.
 
     `label` names the column of labels; by default it is the one so called, or the only other one.
-    Labels that differ only in case or in the spaces around them are one class, spelt as it first is.
+    Labels that differ only in case, spacing or Unicode normal form are one class, spelt as it first is.
+    Raises `SentstatError` if a label is missing or the columns are unclear.
     """
     source = as_source(file)
-    if source.format is None and Kind.named_by(Path(source.path)) is Kind.TEXT:
-        source = replace(source, format=Kind.CSV)
+    if source and not source.format and {*map(Kind.named_by, source.paths())} == {Kind.TEXT}:
+        file = replace(source, format=Kind.CSV)
     texts: list[str] = []
     labels: list[str] = []
     spellings: dict[str, str] = {}
-    with open_table(source, not_text=_LABEL_NAMES if label is None else [plain(label)]) as table:
-        others = [name for name in table.columns if name != table.column]
-        named = [name for wanted in _LABEL_NAMES for name in others if plain(name) == wanted]
-        if label is None and not named and len(others) != 1:
-            raise SentstatError(
-                f"{table.name} needs a column of labels; call it label, or pass --label with its name"
-            )
-        column = table.find(label) if label else (named or others)[0]
-        for batch in table:
-            rows = zip(table.texts(batch), table.texts(batch, column), strict=True)
-            for number, (text, name) in enumerate(rows, batch.start + 1):
+    with open_corpus(file, not_text=[plain(label or "")]) as reader:
+        for batch in reader:
+            rows = zip(batch.texts(), batch.texts(_label_column(batch.table, label)), strict=True)
+            for number, (text, name) in enumerate(rows, batch.start - batch.table.start + 1):
                 if text.strip() and not name.strip():
-                    raise SentstatError(f"{table.name}, row {number}: the label is missing")
+                    raise SentstatError(f"{batch.table.name}, row {number}: the label is missing")
                 if text.strip():
                     texts.append(text)
                     labels.append(spellings.setdefault(plain(name), name.strip()))
@@ -149,42 +164,53 @@ def read_examples(file: File, label: str | None = None) -> tuple[list[str], list
 
 
 def classify_file(
-    classifier: Classifier, file: File, output: Path | str | None = None
+    classifier: Classifier, file: Corpus, output: Path | str | None = None, *, closed: bool = False
 ) -> Iterator[tuple[list[str], list[Prediction]]]:
-    """Yield the texts and predictions of each batch of rows.
+    """Yield the texts of each batch of rows, and `classifier.predict` of them.
 
-    `output`, a table of the input's columns and `label` and `confidence`, appears after the last.
+    `output` appears after the last batch. It is a table of the input's columns and `label`, `confidence`
+    and `nearest`, in the format of its name.
     """
     if output is not None:
-        check_suffix(Path(output), ".csv", ".tsv", ".jsonl", ".parquet")
-        check_output(Path(output), [Path(as_source(file).path)])
+        import pyarrow as pa
+
+        check_suffix(
+            uncompressed_name(Path(output)), *(f".{k}" for k in Kind if k is not Kind.TEXT)
+        )
     typed = output is not None and Kind.named_by(Path(output)) is Kind.PARQUET
     with ExitStack() as stack:
         label = None if output is None else "Classifying"
-        table = stack.enter_context(open_table(file, label=label, typed=typed))
-        if output is not None:
-            import pyarrow as pa
-
-            from sentstat.corpus.writer import appending_rows
-
-            append = stack.enter_context(appending_rows(Path(output), table))
-        for batch in table:
-            predictions = classifier.predict(texts := table.texts(batch))
-            if output is not None:
-                names = [None if p.label is None else str(p.label) for p in predictions]
+        reader = stack.enter_context(open_corpus(file, label=label, copying=typed))
+        append = output is not None and stack.enter_context(appending_rows(Path(output), reader))
+        for batch in reader:
+            predictions = classifier.predict(texts := batch.texts(), closed=closed)
+            if append:
                 shares = [p.confidence and round(p.confidence, 4) for p in predictions]
-                columns = pa.array(names, pa.string()), pa.array(shares, pa.float64())
-                append(batch, dict(zip(("label", "confidence"), columns, strict=True)))
+                columns = {
+                    "label": pa.array([_name(p.label) for p in predictions], pa.string()),
+                    "confidence": pa.array(shares, pa.float64()),
+                    "nearest": pa.array([_name(p.nearest) for p in predictions], pa.string()),
+                }
+                append(batch, columns)
             yield texts, predictions
+
+
+def _label_column(table: Table, wanted: str | None) -> str:
+    others = [name for name in table.leaves if name != table.column]
+    named = [name for name in others if plain(name) == "label"]
+    named = named or [name for name in others if plain(name) in LABEL_NAMES] or others
+    if wanted is None and len(named) != 1:
+        choices = f" with one of {listed(named)}" * bool(named)
+        raise SentstatError(
+            f"{table.name} has no obvious column of labels; call one label, or pass --label{choices}"
+        )
+    return named[0] if wanted is None else table.find(wanted)
+
+
+def _name(label: Any) -> str | None:
+    return None if label is None else str(label)
 
 
 def _equals_itself(label: Any) -> bool:
     """False for NaN, and for pandas's NA, which compares to nothing."""
     return isinstance(same := label == label, bool | np.bool_) and bool(same)
-
-
-def _shrinking(deviations: Floats) -> Floats:
-    """A partial whitening of the scatter within classes."""
-    spread, axes = np.linalg.eigh((deviations.T @ deviations).astype(float))
-    relative = spread.clip(min=0) / max(spread.mean(), 1e-6)
-    return (axes / np.sqrt(relative + _SHRINKAGE)).astype(np.float32)

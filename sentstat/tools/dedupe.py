@@ -1,47 +1,60 @@
-"""Groups of near-duplicate rows, each with the row that is kept for it."""
+"""Rows that repeat an earlier row, and rows that nearly do."""
 
-from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Collection
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
-from sentstat.arrays import Indices
-from sentstat.corpus.reader import File, as_source, open_table
-from sentstat.corpus.source import Kind
+from sentstat.corpus.columns import fields, plain
+from sentstat.corpus.reader import Corpus, Reader, batches, open_corpus
+from sentstat.corpus.table import Batch
+from sentstat.corpus.writer import output_kind, save_rows
 from sentstat.errors import SentstatError
-from sentstat.gaussian import kl
-from sentstat.index.candidates import Candidates
-from sentstat.progress import progress_bar
+from sentstat.index.candidates import near_matches
 from sentstat.storage.atomic import check_output
 from sentstat.text.encoder import Encoder
-from sentstat.text.scanner import NUMBER_BIT
 from sentstat.tools import DEDUPE_THRESHOLD
-from sentstat.tools.batches import Corpus, all_texts, batches
-from sentstat.tools.confirm import says_the_same
+from sentstat.tools.sameness import first_of_same
 
 LOWEST_THRESHOLD = 0.5
+_plain = lru_cache(4096)(plain)
+
+
+@dataclass(frozen=True, slots=True)
+class Near:
+    """A row that matches a group's kept row but stays, and its similarity to that row."""
+
+    index: int
+    score: float
 
 
 @dataclass(frozen=True, slots=True)
 class Group:
-    """The index of the row that is kept, those of its duplicates, and how near each of them is to it."""
+    """A row that is kept, the `duplicates` that are dropped for it with their `scores`, and `near` rows."""
 
     kept: int
-    duplicates: list[int]
-    scores: list[float]
+    duplicates: list[int] = field(default_factory=list)
+    scores: list[float] = field(default_factory=list)
+    near: list[Near] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Duplicates:
-    """`kept` indices are into `originals`: the rows that `texts` were checked against, or `texts`."""
+    """`kept` indices are into `originals`: the rows that `texts` were checked against, or `texts`.
+
+    `other_cells` counts the near rows that stay only because their other cells differ.
+    """
 
     groups: list[Group]
     texts: list[str]
     originals: list[str]
+    other_cells: int = 0
 
     def keep(self) -> list[bool]:
-        """For each of `texts`, whether it is no duplicate."""
+        """For each of `texts`, whether it stays."""
         dropped = {index for group in self.groups for index in group.duplicates}
         return [index not in dropped for index in range(len(self.texts))]
 
@@ -54,102 +67,145 @@ def dedupe(
     against: Corpus | None = None,
     confirm: bool = True,
 ) -> Duplicates:
-    """Drop each row for the nearest earlier kept row, or row of `against`, that it matches.
+    """Match each row to an earlier row that is kept, or to a row of `against`.
 
-    Two rows match if their similarity reaches `threshold` in both directions and, with `confirm`, their
-    texts say the same. A text with no words matches nothing. A few matches near the threshold are missed.
+    A row is a duplicate if its text is the same but for spacing, Unicode normal form, the kind of quote,
+    closing punctuation and ordinary capitalisation. It is near if, short of that, their similarity
+    reaches `threshold` in both directions. Without `confirm`, near rows are duplicates too. Unless the
+    corpus is a `Source` that names its column, a duplicate's other cells must match as well.
+
+    A text with no words matches nothing, and a few matches close to the threshold are missed. Raises
+    `SentstatError` for a threshold outside 0.5 to 1 or a corpus that cannot be read.
     """
-    if not LOWEST_THRESHOLD <= threshold <= 1:
-        raise SentstatError(f"the threshold must be from {LOWEST_THRESHOLD} to 1, not {threshold}")
-    texts = all_texts(corpus)
-    originals = texts if against is None else all_texts(against)
-    fixed = 0 if against is None else len(originals)
-    rows = texts if against is None else originals + texts
-    # Each distinct text is looked at once, where it first stands.
-    firsts: dict[str, int] = {}
-    for index, text in enumerate(rows):
-        firsts.setdefault(text, index)
-    worded, salts = _survey(encoder, list(firsts))
-    places = np.fromiter(firsts.values(), np.int64)[worded]
-    matches = _match(encoder, rows, places, fixed, salts[worded] * confirm, threshold, confirm)
-    repeatable = set((places if against is None else places[places < fixed]).tolist())
-
-    members = defaultdict(list)
-    for index in range(fixed, len(rows)):
-        first = firsts[rows[index]]
-        if first in matches or (first != index and first in repeatable):
-            kept, score = matches.get(first, (first, 1.0))
-            members[kept].append((index - fixed, score))
-    groups = [Group(kept, *map(list, zip(*members[kept], strict=True))) for kept in sorted(members)]
-    return Duplicates(groups, texts, originals)
+    return dedupe_file(encoder, corpus, None, threshold, against=against, confirm=confirm)
 
 
 def dedupe_file(
     encoder: Encoder,
-    file: File,
+    file: Corpus,
     output: Path | str | None = None,
     threshold: float = DEDUPE_THRESHOLD,
     *,
-    against: File | None = None,
+    against: Corpus | None = None,
     confirm: bool = True,
 ) -> Duplicates:
-    """`dedupe` a file, and write the rows that are kept to `output` just as the file has them."""
-    source, reference = as_source(file), None if against is None else as_source(against)
-    if output is not None:
-        check_output(Path(output), [Path(each.path) for each in (source, reference) if each])
-    with open_table(source, label="Reading", copying=output is not None) as table:
-        if output is not None and Kind.named_by(Path(output)) not in (table.kind, Kind.TEXT):
-            raise SentstatError(f"cannot write {output}: the rows are kept as {table.kind}")
-        texts, held = [], []
-        for batch in table:
-            texts += table.texts(batch)
-            held += [batch] * (output is not None)
-        found = dedupe(encoder, texts, threshold, against=reference, confirm=confirm)
+    """`dedupe`, and write the rows that stay to `output`: just as they were, if its format is theirs."""
+    if not LOWEST_THRESHOLD <= threshold <= 1:
+        raise SentstatError(f"the threshold must be from {LOWEST_THRESHOLD} to 1, not {threshold}")
+    with ExitStack() as stack:
+        reader = stack.enter_context(open_corpus(file, label="Reading", copying=output is not None))
+        other = None if against is None else stack.enter_context(open_corpus(against))
         if output is not None:
-            table.save(Path(output), held, found.keep())
+            output_kind(Path(output), reader)
+            check_output(Path(output), reader.paths + (other.paths if other else []))
+        compared = _compared_columns(reader, other)
+        rows: list[str] = []
+        cells: list[int] = []
+        held = []
+        for each in filter(None, [other, reader]):
+            fixed = len(rows)
+            for batch in each:
+                rows += batch.texts()
+                cells += _other_cells(batch, compared)
+                held += [batch] * (each is reader and output is not None)
+        found = _grouped(encoder, rows, cells, fixed if other else None, threshold, confirm)
+        if output is not None:
+            keep = found.keep()
+            kept = [batch.select(keep[batch.start : batch.start + len(batch)]) for batch in held]
+            save_rows(Path(output), reader, kept)
     return found
 
 
-def _survey(encoder: Encoder, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
-    """Which texts have words, and a key of each one's numbers: a confirmed match has the same."""
-    worded, salts = [np.empty(0, bool)], [np.empty(0, np.uint64)]
-    for batch in batches(texts):
-        tokens = encoder.tokenize(batch, repeats=True)
-        worded.append(encoder.statistics(batch).evidence > 0)
-        salts.append(tokens.set_keys(tokens.keys >> NUMBER_BIT & np.uint64(1)))
-    return np.concatenate(worded), np.concatenate(salts)
+def _compared_columns(reader: Reader, other: Reader | None) -> Collection[str] | None:
+    """The columns that must match besides the text. None stands for all."""
+    if reader.column_is_named:
+        return ()
+    if other is None:
+        return None
+    names = [{*map(plain, t.leaves)} - {plain(t.column)} for t in (reader.first, other.first)]
+    return names[0] & names[1]
 
 
-def _match(
+def _other_cells(batch: Batch, compared: Collection[str] | None) -> list[int]:
+    """For each row, a hash of its filled cells in the `compared` columns."""
+    text = plain(batch.table.column)
+    if (compared is not None and not compared) or (
+        batch.table.holds_strings and len(batch.table.columns) == 1
+    ):
+        return [hash(frozenset())] * len(batch)
+    return [
+        hash(
+            frozenset(
+                (name, str(value))
+                for name, value in fields({_plain(key): cell for key, cell in record.items()})
+                if value not in (None, "")
+                and _plain(name) != text
+                and (compared is None or _plain(name) in compared)
+            )
+        )
+        for record in batch.records()
+    ]
+
+
+def _grouped(
     encoder: Encoder,
     rows: list[str],
-    places: Indices,
-    fixed: int,
-    salts: np.ndarray,
+    cells: list[int],
+    fixed: int | None,
     threshold: float,
     confirm: bool,
-) -> dict[int, tuple[int, float]]:
-    """For the rows at `places` that are dropped, the kept row and the score. The first `fixed` stay."""
-    if not len(places):
-        return {}
-    texts, scale = [rows[place] for place in places.tolist()], encoder.model.typical_kl
-    candidates = Candidates(map(encoder.posterior, batches(texts)), salts, (1 - threshold) * scale)
-    at = int(np.searchsorted(places, fixed))
-    if fixed:
-        candidates.kept[at:] = False
-    matches = {}
-    with progress_bar("Comparing", len(texts) - at) as advance:
-        while (found := candidates.next(at))[0] < len(texts):
-            advance(found[0] + 1 - at)
-            row, others = found
-            q = encoder.posterior([texts[index] for index in (row, *others.tolist())])
-            scores = 1 - np.maximum(kl(q[:1], q[1:]), kl(q[1:], q[:1])) / scale
-            for best in np.argsort(-scores, kind="stable").tolist():
-                if scores[best] < np.float64(threshold):
-                    break
-                if not confirm or says_the_same(encoder, texts[others[best]], texts[row]):
-                    matches[int(places[row])] = int(places[others[best]]), float(scores[best])
-                    candidates.kept[row] = False
-                    break
-            at = row + 1
-    return matches
+) -> Duplicates:
+    """`rows` starts with the `fixed` rows of `against`, if there is one."""
+    # Each distinct text is looked at once, where it first stands.
+    places: dict[str, int] = {}
+    for index, text in enumerate(rows):
+        places.setdefault(text, index)
+    has_words = [encoder.statistics(texts).evidence > 0 for texts in batches(places.keys())]
+    distinct = np.fromiter(places.values(), np.int64)[
+        np.concatenate([np.empty(0, bool), *has_words])
+    ].tolist()
+    same = first_of_same([rows[index] for index in distinct])
+    firsts = {index: distinct[first] for index, first in zip(distinct, same, strict=True)}
+    heads = [index for index, first in firsts.items() if index == first]
+
+    matches = near_matches(
+        encoder,
+        [rows[index] for index in heads],
+        threshold,
+        fixed=None if fixed is None else int(np.searchsorted(heads, fixed)),
+        drops=lambda row, kept: not confirm and cells[heads[row]] == cells[heads[kept]],
+    )
+    nearest = {heads[row]: (heads[kept], score) for row, kept, score in matches}
+
+    start, other_cells = fixed or 0, 0
+    groups: dict[int, Group] = {}
+    # For each text and its other cells: the kept row that a repeat is dropped for, and the score.
+    repeats: dict[tuple[int, int], tuple[int, float]] = {}
+    for index, text in enumerate(rows):
+        if (first := firsts.get(places[text])) is None:
+            continue
+        key = first, cells[index]
+        if index < start:
+            repeats.setdefault(key, (index, 1.0))
+            continue
+        match = repeats.get(key)
+        dropped = match is not None
+        if not dropped:
+            repeated = first < start or (fixed is None and first != index)
+            match = nearest.get(first)
+            # A row that stays stands for its own repeats.
+            if repeated and (match is None or confirm or cells[first] != cells[match[0]]):
+                match = first, 1.0
+            dropped = match is not None and not confirm and cells[index] == cells[match[0]]
+            other_cells += match is not None and not dropped and (repeated or not confirm)
+            if fixed is None:
+                repeats[key] = match if match and dropped else (index, 1.0)
+        if match is not None:
+            group = groups.get(match[0]) or groups.setdefault(match[0], Group(match[0]))
+            if dropped:
+                group.duplicates.append(index - start)
+                group.scores.append(match[1])
+            else:
+                group.near.append(Near(index - start, match[1]))
+    ordered = [groups[kept] for kept in sorted(groups)]
+    return Duplicates(ordered, rows[start:], rows[:fixed], other_cells)

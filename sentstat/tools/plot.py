@@ -10,14 +10,15 @@ from string import Template
 import numpy as np
 
 from sentstat.arrays import Floats, Indices
-from sentstat.corpus.reader import File, as_source, default_output, open_table
+from sentstat.corpus.columns import plain
+from sentstat.corpus.reader import Corpus, default_output, open_corpus
 from sentstat.errors import SentstatError
 from sentstat.index.nearest import Nearest
 from sentstat.jit import kernel
 from sentstat.storage.atomic import atomic_write, check_output, check_suffix
 from sentstat.text.encoder import Encoder
 from sentstat.tools import PLOT_POINTS
-from sentstat.tools.batches import Sample
+from sentstat.tools.sample import Sample
 
 MOST_POINTS = 100_000
 _NEIGHBOURS, _EPOCHS, _SHOWN_CHARACTERS = 10, 150, 500
@@ -34,7 +35,7 @@ class Plotted:
 
 def plot_file(
     encoder: Encoder,
-    file: File,
+    file: Corpus,
     output: Path | str | None = None,
     *,
     color: str | None = None,
@@ -43,21 +44,20 @@ def plot_file(
     """Map the rows that have words, or a seeded sample of `points` of them. `color` names a column."""
     if not 1 <= points <= MOST_POINTS:
         raise SentstatError(f"a map holds from 1 to {MOST_POINTS:,} points, not {points:,}")
-    path = Path(as_source(file).path)
-    output = default_output(path, ".map.html") if output is None else Path(output)
+    output = default_output(file, ".map.html") if output is None else Path(output)
     check_suffix(output, ".html", ".htm")
-    check_output(output, [path])
     sample: Sample[tuple[str, str]] = Sample(points)
-    with open_table(file, label="Reading", not_text=[(color or "").casefold()]) as table:
-        column = color and table.find(color)
-        for batch in table:
-            texts = table.texts(batch)
-            groups = table.texts(batch, column) if column else [""] * len(texts)
-            worded = encoder.statistics(texts).evidence > 0
-            sample.offer(batch.start, list(zip(texts, groups, strict=True)), worded)
-    rows, count = sample.rows(), batch.start + len(batch)
+    with open_corpus(file, label="Reading", not_text=[plain(color or "")]) as reader:
+        check_output(output, reader.paths)
+        column = color and reader.first.find(color)
+        for batch in reader:
+            texts = batch.texts()
+            groups = batch.texts(batch.table.find(color)) if color else [""] * len(texts)
+            has_words = encoder.statistics(texts).evidence > 0
+            sample.offer(batch.start, list(zip(texts, groups, strict=True)), has_words)
+    rows, count = sample.rows(), reader.rows
     if not rows:
-        raise SentstatError(f"{table.name} has no words to map")
+        raise SentstatError(f"{reader.name} has no words to map")
     places = layout(encoder, [text for text, _ in rows.values()]).astype(float).round(3).tolist()
     data = {
         "rows": count,
@@ -68,10 +68,10 @@ def plot_file(
         ],
     }
     page = Template(Path(__file__).with_name("plot.html").read_text("utf-8")).substitute(
-        title=html.escape(path.name if path.is_file() else table.name),
+        title=html.escape(Path(reader.name).name),
         data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
     )
-    with atomic_write(output) as stream:
+    with atomic_write(output, reader.paths) as stream:
         stream.write(page.encode(errors="replace"))
     return Plotted(output, len(rows), count)
 
@@ -81,6 +81,14 @@ def layout(encoder: Encoder, texts: list[str]) -> Floats:
 
     From the first two principal components, neighbours attract and random pairs repel, as in UMAP.
     """
+    # Texts with the same words are laid out once, and then drawn a little apart.
+    _, firsts, owners = np.unique(encoder.tokenize(texts).set_keys(), True, True)
+    places = _layout(encoder, [texts[index] for index in firsts.tolist()])[owners]
+    spread = 0.02 * np.log(np.bincount(owners))[owners, None]
+    return (places + spread * np.random.default_rng(0).normal(size=places.shape)).astype(np.float32)
+
+
+def _layout(encoder: Encoder, texts: list[str]) -> Floats:
     q = encoder.posterior(texts)
     nearest = Nearest(encoder.query_vectors(q), _NEIGHBOURS + 1, encoder.threads)
     documents = encoder.document_vectors(q)
@@ -94,17 +102,17 @@ def layout(encoder: Encoder, texts: list[str]) -> Floats:
     order = random.permutation(len(first))
     first, second = first[order], second[order]
     for epoch in range(_EPOCHS):
-        strangers = random.integers(len(texts), size=(len(first), 3))
-        _move(places, first, second, strangers, 1 - epoch / _EPOCHS)
+        negatives = random.integers(len(texts), size=(len(first), 3))
+        _move(places, first, second, negatives, 1 - epoch / _EPOCHS)
     return places.astype(np.float32)
 
 
 @kernel
-def _move(places: Floats, first: Indices, second: Indices, strangers: Indices, rate: float) -> None:
+def _move(places: Floats, first: Indices, second: Indices, negatives: Indices, rate: float) -> None:
     for edge in range(len(first)):
         own = first[edge]
-        for turn in range(1 + strangers.shape[1]):
-            other = strangers[edge, turn - 1] if turn else second[edge]
+        for turn in range(1 + negatives.shape[1]):
+            other = negatives[edge, turn - 1] if turn else second[edge]
             x, y = places[own, 0] - places[other, 0], places[own, 1] - places[other, 1]
             square = x * x + y * y
             force = (2 / (square + 0.01) if turn else -1.0) / (1 + square)

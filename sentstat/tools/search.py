@@ -7,12 +7,12 @@ from itertools import pairwise
 
 import numpy as np
 
+from sentstat.corpus.reader import Corpus, all_texts, batches
 from sentstat.errors import SentstatError
 from sentstat.gaussian import Gaussian
 from sentstat.index.nearest import Nearest
 from sentstat.storage.posteriors import SavedPosteriors
 from sentstat.text.encoder import Encoder
-from sentstat.tools.batches import Corpus, all_texts, batches
 
 _SPARE = 3  # Extra rows for each query, in case rounding misplaced one at the cut.
 
@@ -34,12 +34,13 @@ def search(
 ) -> list[list[Hit]]:
     """Each query's `k` best rows by `encoder.similarity(query, row)`, best first. It is exact.
 
-    The corpus streams past once. A text with no words neither finds nor is found. `posteriors` are
+    A lone string is one query, but as the corpus it is a path. The corpus streams past once. A
+    text with no words neither finds nor is found. `posteriors` are
     those that `embed_file` saved of the corpus.
     """
     if k < 1:
         raise SentstatError(f"k must be at least 1, not {k}")
-    asked = encoder.posterior(all_texts(queries))
+    asked = encoder.posterior([queries] if isinstance(queries, str) else all_texts(queries))
     best = Nearest(encoder.query_vectors(asked), k + _SPARE, encoder.threads)
     found: dict[int, str] = {}
     start, room = 0, 1 << 16

@@ -2,23 +2,25 @@
 
 import json
 import math
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from hashlib import sha256
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from sentstat.arrays import Indices
+from sentstat.corpus.source import Source, visible_files
 from sentstat.errors import SentstatError
 from sentstat.progress import progress_bar
-from sentstat.storage.atomic import atomic_write
+from sentstat.storage.atomic import atomic_write, is_stream
 from sentstat.storage.downloads import cache_folder
 from sentstat.text.folding import build_fold_table
 from sentstat.text.tokenizer import tokenize
-from sentstat.training.documents import expand, paragraphs
+from sentstat.training.documents import description, every_field, is_hub_name, paragraphs
 
 FEWEST_WORDS, MOST_WORDS = 4, 200
 """Distinct words in a training sentence. Shorter ones are mostly headings, longer ones lists."""
@@ -31,29 +33,43 @@ _PIPELINE_CHARACTERS = 50_000_000
 class CorpusSpec:
     """Which sentences to train on.
 
+    `column`, `encoding`, `format`, `header` and `sheet` are as in `sentstat.Source`.
     limit: stop after this many. exclude: files, or folders of them, such as evaluation data; a
-    sentence with the same words as any tab-separated field in them is left out.
+    sentence with the same words as any line or cell in them is left out.
     """
 
     sources: Sequence[str]
     language: str = "en"
-    column: str = "text"
+    column: str | None = None
     encoding: str = "utf-8"
     limit: int | None = None
     exclude: Sequence[str] = ()
+    format: str | None = None
+    header: bool | None = None
+    sheet: str | None = None
+
+    def readings(self) -> list[Source]:
+        """Each source with the options for reading it."""
+        options = (self.column, self.encoding, self.format, self.header, self.sheet)
+        return [Source(source, *options) for source in self.sources]
+
+    def description(self) -> str:
+        """What is read, for a person."""
+        return ", ".join(map(description, self.readings()[:3])) + ", ..." * (len(self.sources) > 3)
 
     def files(self) -> list[Path]:
         """Every local file that is read."""
-        return [file for source in self.sources for file in expand(source) or []]
+        return Source([source for source in self.sources if not is_hub_name(source)]).paths()
 
     def excluded_files(self) -> list[Path]:
         paths = [Path(path) for path in self.exclude]
-        found = chain.from_iterable(sorted(p.rglob("*")) if p.is_dir() else [p] for p in paths)
-        return [path for path in found if not path.is_dir()]
+        return [
+            file for path in paths for file in (visible_files(path) if path.is_dir() else [path])
+        ]
 
 
 @dataclass(frozen=True)
-class Corpus:
+class Sentences:
     """A folder with `sentences.txt`, a line each, and `starts.bin`, where each line starts and the
     last one ends. Neither is held in memory."""
 
@@ -90,16 +106,19 @@ class Corpus:
                 yield [line[:-1] for line in lines]
 
 
-def prepare_corpus(spec: CorpusSpec) -> Corpus:
+def prepare_corpus(spec: CorpusSpec) -> Sentences:
     """Split the sources into sentences, unless the cache has them from the same files and settings."""
     files = [*spec.files(), *spec.excluded_files()]
-    stamps = [(str(file.resolve()), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
-    hub = [source for source in spec.sources if expand(source) is None]
-    key = json.dumps([asdict(spec) | {"sources": hub, "exclude": None}, stamps])
-    corpus = Corpus(cache_folder() / "corpora" / sha256(key.encode()).hexdigest()[:16])
+    stamps = list(map(_stamp, files))
+    hub = [source for source in spec.sources if is_hub_name(source)]
+    # Checkpoints name their corpus by this key, so options that are not set stay out of it.
+    settings = asdict(spec) | {"sources": hub, "exclude": None, "column": spec.column or "text"}
+    unset = [name for name in ("format", "header", "sheet") if settings[name] is None]
+    key = json.dumps([{name: settings[name] for name in settings if name not in unset}, stamps])
+    corpus = Sentences(cache_folder() / "sentences" / sha256(key.encode()).hexdigest()[:16])
     if (corpus.folder / "starts.bin").exists():
         return corpus
-    corpus.folder.mkdir(parents=True, exist_ok=True)
+    corpus.folder.mkdir(0o700, parents=True, exist_ok=True)
     with (
         atomic_write(corpus.folder / "starts.bin") as starts,
         atomic_write(corpus.folder / "sentences.txt") as text,
@@ -117,10 +136,17 @@ def prepare_corpus(spec: CorpusSpec) -> Corpus:
     return corpus
 
 
+def _stamp(file: Path) -> tuple[str, int, int]:
+    """What tells that a file has changed. A stream is always new."""
+    if is_stream(file):
+        return str(file), 0, time.time_ns()
+    return str(file.resolve()), file.stat().st_size, file.stat().st_mtime_ns
+
+
 def _sentences(spec: CorpusSpec) -> Iterator[str]:
     budget = 0
-    for source in spec.sources:
-        for paragraph in paragraphs(source, spec.column, spec.encoding):
+    for source in spec.readings():
+        for paragraph in paragraphs(source):
             if budget <= 0:  # spaCy remembers every word it meets, so start afresh now and then.
                 splitter, budget = _splitter(spec.language), _PIPELINE_CHARACTERS
             budget -= len(paragraph)
@@ -143,7 +169,7 @@ def _usable(sentences: Iterator[str], spec: CorpusSpec) -> Iterator[str]:
     table = build_fold_table()
     banned: set[int] = set()
     for file in spec.excluded_files():
-        fields = file.read_text("utf-8", "replace").replace("\t", "\n").split("\n")
+        fields = list(every_field(file, spec.encoding))
         banned.update(tokenize(fields, table, once=True).set_keys().tolist())
     while chunk := list(islice(sentences, _CHUNK)):
         tokens = tokenize(chunk, table, once=True)

@@ -1,58 +1,92 @@
 """The paragraphs of a corpus: local files, folders of them, or a Hugging Face data set."""
 
+import csv
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from sentstat.corpus.columns import find_column
-from sentstat.corpus.lines import uncompressed_name
-from sentstat.corpus.reader import read_texts
+from sentstat.corpus.lines import Lines
+from sentstat.corpus.reader import batches, open_corpus
 from sentstat.corpus.source import Kind, Source
 from sentstat.corpus.table import NoRowsError
 from sentstat.errors import SentstatError
+from sentstat.storage.atomic import is_stream
 
-_TEXT_FILE = re.compile(r"(?i).*\.te?xt|wiki_\d+")
-_HUB_NAME = re.compile(r"[\w-][\w.-]*/[\w-]+(:[\w.-]+)?")
+_HUB_NAME = re.compile(r"[\w-][\w.-]*/[\w.-]+(:[\w.-]+)?")
 _WIKIEXTRACTOR_TAG = re.compile(r"<doc id=.*>|</doc>")
 
 
-def expand(source: str) -> list[Path] | None:
-    """The files that `source` stands for, or None for a Hub data set, `owner/name[:config]`."""
-    path = Path(source)
-    if path.is_file():
-        return [path]
-    if path.is_dir():
-        files = sorted(file for file in path.rglob("*") if _is_corpus_file(file, path))
-        if not files:
-            raise SentstatError(f"{source} holds no .txt, .jsonl, .csv or .parquet files")
-        return files
-    if _HUB_NAME.fullmatch(source) and not path.parent.exists():
-        return None
-    raise SentstatError(f"there is no file or folder {source}")
+def is_hub_name(source: str) -> bool:
+    """Whether it names a Hub data set, `owner/name[:config]`, rather than a path."""
+    return bool(_HUB_NAME.fullmatch(source)) and not Path(source).parent.exists()
 
 
-def paragraphs(source: str, column: str = "text", encoding: str = "utf-8") -> Iterator[str]:
+def paragraphs(source: Source) -> Iterator[str]:
     """Stream the lines of every text, leaving out blank ones."""
-    files = expand(source)
-    if files is None:
-        texts = _hub_texts(source, column)
+    if is_hub_name(str(source.path)):
+        texts = _hub_texts(str(source.path), source.column or "text")
     else:
-        texts = (text for file in files for text in _file_texts(file, column, encoding))
+        texts = _file_texts(source)
     return (line for text in texts for line in text.splitlines() if line.strip())
 
 
-def _is_corpus_file(file: Path, folder: Path) -> bool:
-    plain = uncompressed_name(file)
-    known = Kind.named_by(file) is not Kind.TEXT or bool(_TEXT_FILE.fullmatch(plain.name))
-    hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
-    return known and not hidden and file.is_file()
+def description(source: Source) -> str:
+    """What `paragraphs` reads, such as `column 'text' of tickets.csv`. A stream is not opened again."""
+    name = str(source.path)
+    if not is_hub_name(name) and not any(map(is_stream, source.paths())):
+        with suppress(NoRowsError), open_corpus(_as_prose(source)) as reader:
+            return reader.description
+    return f"column {source.column or 'text'!r} of {name}" if is_hub_name(name) else name
 
 
-def _file_texts(file: Path, column: str, encoding: str) -> Iterator[str]:
-    is_table = Kind.named_by(file) is not Kind.TEXT
+def every_field(path: Path, encoding: str) -> Iterator[str]:
+    """Every string in a file, in any column, and each line and tab-separated field of it.
+
+    A table is split in every way that it might be meant, so that no guess about it can miss a text.
+    """
+    kind, source = Kind.named_by(path), Source(path, encoding=encoding)
+    if kind in (Kind.TEXT, Kind.CSV, Kind.TSV):
+        texts = [line for lines in Lines(path, source, str(path), True, False) for line in lines]
+        csv.field_size_limit(max(csv.field_size_limit(), sum(map(len, texts))))
+        separators = "" if kind is Kind.TEXT else ",;\t|"
+        texts += [
+            cell for each in separators for row in csv.reader(texts, delimiter=each) for cell in row
+        ]
+    else:
+        # As JSON Lines, an object is one row however many arrays it holds.
+        texts, whole = (
+            [],
+            replace(source, header=False, format=Kind.JSONL if kind is Kind.JSON else kind),
+        )
+        with (
+            suppress(NoRowsError),
+            open_corpus(whole, not_text=None) as reader,
+        ):
+            texts = [text for batch in reader for text in _strings(batch.records())]
+    return (field for text in texts for field in re.split(r"[\t\r\n]", text))
+
+
+def _strings(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings(item)
+
+
+def _as_prose(source: Source) -> Source:
+    """Text files are read by line, even when a column is named for the tables among the other sources."""
+    only_text = {*map(Kind.named_by, source.paths())} == {Kind.TEXT}
+    return replace(source, format=source.format or Kind.TEXT) if only_text else source
+
+
+def _file_texts(source: Source) -> Iterator[str]:
     with suppress(NoRowsError):  # One empty shard does not spoil a corpus.
-        for texts in read_texts(Source(file, column if is_table else None, encoding)):
+        for texts in batches(_as_prose(source)):
             yield from (text for text in texts if not _WIKIEXTRACTOR_TAG.fullmatch(text))
 
 

@@ -15,7 +15,7 @@ from sentstat.errors import SentstatError
 from sentstat.text.folding import build_fold_table
 from sentstat.text.tokenizer import tokenize
 from sentstat.text.vocabulary import NUMBER, build_slots
-from sentstat.training.corpus import Corpus
+from sentstat.training.corpus import Sentences
 from sentstat.training.recipe import Recipe
 from sentstat.training.vectors import WordVectors
 
@@ -49,7 +49,9 @@ class Lexicon:
     frequency_source: str
 
 
-def build_lexicon(vectors: WordVectors, corpus: Corpus, language: str, recipe: Recipe) -> Lexicon:
+def build_lexicon(
+    vectors: WordVectors, corpus: Sentences, language: str, recipe: Recipe
+) -> Lexicon:
     rows = _rows_by_word(vectors)
     if recipe.identity:  # Vectors make all numbers alike, so a code of its own serves one better.
         rows = {word: row for word, row in rows.items() if not "0" <= word[0] <= "9"}
@@ -109,7 +111,7 @@ def _rows_by_word(vectors: WordVectors) -> dict[str, int]:
 
 
 def _frequencies(
-    words: list[str], corpus: Corpus, language: str
+    words: list[str], corpus: Sentences, language: str
 ) -> tuple[NDArray[np.float64], str]:
     """From `wordfreq` where it has the language: one corpus makes everyday words look rare."""
     table = build_fold_table()

@@ -17,7 +17,7 @@ from sentstat.core.trainer import seeded
 from sentstat.storage.downloads import cache_folder
 from sentstat.text.model import SentenceModel
 from sentstat.training.contrast import learn_contrasts
-from sentstat.training.corpus import Corpus, CorpusSpec, prepare_corpus
+from sentstat.training.corpus import CorpusSpec, Sentences, prepare_corpus
 from sentstat.training.export import export
 from sentstat.training.lexicon import Lexicon, build_lexicon
 from sentstat.training.networks import WordSets, build_network
@@ -62,7 +62,7 @@ def train_from_sources(
 
 
 def train_sentence_model(
-    corpus: Corpus,
+    corpus: Sentences,
     lexicon: Lexicon,
     recipe: Recipe,
     *,

@@ -9,7 +9,10 @@ from typing import Any
 import numpy as np
 
 from sentstat.arrays import Floats, Indices
+from sentstat.corpus.source import uncompressed_name
 from sentstat.errors import SentstatError
+
+_BINARY = "; the name of a binary file must end in .bin"
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,16 +25,19 @@ class WordVectors:
 
 
 def load_vectors(source: str) -> WordVectors:
-    """Read a spaCy pipeline (by name or folder), a file of vectors or a gensim-data model."""
+    """Read a spaCy pipeline (by name or folder), a file of vectors or a gensim-data model.
+
+    A file is in word2vec's binary format if its name ends in `.bin`, and is text otherwise.
+    """
     import spacy
 
     path = Path(source)
     if path.is_file():
-        return _from_gensim(_read_file(path))
+        return _from_gensim(_read_file(path, uncompressed_name(path).suffix.lower() == ".bin"))
     if path.is_dir() or spacy.util.is_package(source):
         return _from_spacy(source)
     if source.startswith(("glove-", "word2vec-", "fasttext-", "conceptnet-")) and not path.suffix:
-        return _from_gensim(_read_file(_download(source)))
+        return _from_gensim(_read_file(_download(source), source.startswith("word2vec-")))
     hint = f"run: python -m spacy download {source}" if "_core_" in source else "check the path"
     raise SentstatError(f"there are no word vectors at {source}; {hint}")
 
@@ -66,13 +72,13 @@ def _download(name: str) -> Path:
         raise SentstatError(f"could not get {name} ({error}); pass a local file instead") from error
 
 
-def _read_file(path: Path) -> Any:
+def _read_file(path: Path, binary: bool) -> Any:
     from gensim.models import KeyedVectors
 
     with tempfile.TemporaryDirectory() as scratch:
         try:
             source = _unzipped(path, Path(scratch)) if zipfile.is_zipfile(path) else path
-            binary = _is_binary(source)
+            binary = binary or source.suffix.lower() == ".bin"
             source = source if binary else _plain_text(source, Path(scratch, "vectors.txt"))
             return KeyedVectors.load_word2vec_format(
                 str(source), binary=binary, unicode_errors="replace"
@@ -81,7 +87,7 @@ def _read_file(path: Path) -> Any:
             if isinstance(error, SentstatError):
                 raise
             raise SentstatError(
-                f"{path} is damaged or is not in GloVe, word2vec or fastText .vec format"
+                f"{path} is damaged or is not in GloVe, word2vec or fastText .vec format{_BINARY}"
             ) from error
 
 
@@ -89,15 +95,6 @@ def _unzipped(path: Path, scratch: Path) -> Path:
     """The largest member: Stanford's archives hold the same words at several sizes."""
     with zipfile.ZipFile(path) as archive:
         return Path(archive.extract(max(archive.infolist(), key=lambda i: i.file_size), scratch))
-
-
-def _is_binary(path: Path) -> bool:
-    from gensim.utils import open as open_compressed
-
-    with open_compressed(str(path), "rb") as file:
-        header, sample = file.readline().split(), file.read(1 << 16)
-    # Text has no control characters, and thousands of raw floats cannot avoid them.
-    return len(header) == 2 and any(byte < 9 for byte in sample)
 
 
 def _plain_text(path: Path, copy: Path) -> Path:
@@ -115,9 +112,11 @@ def _plain_text(path: Path, copy: Path) -> Path:
                 file.write(b" ".join(fields) + b"\n")
                 count += 1
             elif 0 < len(fields) < size + (not line[:1].isspace()):  # A token may be a space.
-                raise SentstatError(f"{path}: vector {count + 1} has fewer than {size} values")
+                raise SentstatError(
+                    f"{path}: vector {count + 1} has fewer than {size} values{_BINARY}"
+                )
         if not count:
-            raise SentstatError(f"{path} holds no word vectors")
+            raise SentstatError(f"{path} holds no word vectors{_BINARY}")
         file.seek(0)
         file.write(f"{count} {size}".encode())
     return copy

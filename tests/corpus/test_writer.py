@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -54,13 +55,73 @@ def test_keys_and_types_that_turn_up_late_are_kept(cli):
     assert json_lines("b.jsonl")[-1] | {"embedding": 0} == rows[-1] | {"embedding": 0}
 
 
-def test_text_in_a_composed_csv_is_never_a_formula(cli):
+def labelled(cli, name, output):
     Path("examples.csv").write_text("text,label\na dog,=pets\nmoney,@bank\n")
-    Path("a.csv").write_text("text,=n\n=dog(1),-5\n+money,-1+cmd\n")
-    cli("classify", "a.csv", "--examples", "examples.csv", "-o", "b.csv")
+    assert cli("classify", name, "--examples", "examples.csv", "-o", output).status == 0
+
+
+def test_text_that_is_brought_into_a_spreadsheet_is_never_a_formula(cli):
+    Path("a.jsonl").write_text('{"text": "=dog(1)", "=n": "-5"}\n{"text": "+money", "=n": "-1+c"}')
+    labelled(cli, "a.jsonl", "b.csv")
     with Path("b.csv").open(encoding="utf-8-sig", newline="") as file:
         assert [row[:3] for row in csv.reader(file)] == [
             ["text", "'=n", "label"],
             ["'=dog(1)", "-5", "'=pets"],
-            ["'+money", "'-1+cmd", "'@bank"],
+            ["'+money", "'-1+c", "'@bank"],
         ]
+    labelled(cli, "a.jsonl", "b.xlsx")
+    cells = openpyxl.load_workbook("b.xlsx").active[2][:3]
+    assert [(c.value, c.data_type) for c in cells] == [
+        ("=dog(1)", "s"),
+        ("-5", "s"),
+        ("=pets", "s"),
+    ]
+
+
+@pytest.mark.parametrize("separator", ",;|")
+def test_cells_go_from_csv_to_csv_as_they_were(cli, separator):
+    rows = [["", " Text ", "=sum", "n", "n"], ["007", "- a dog", "+44 20", "-12,50", "@ann"]]
+    with Path("a.csv").open("w", newline="") as file:
+        csv.writer(file, delimiter=separator).writerows(rows)
+    labelled(cli, "a.csv", "b.csv")
+    with Path("b.csv").open(encoding="utf-8-sig", newline="") as file:
+        written = list(csv.reader(file, delimiter=separator))
+    assert [row[:6] for row in written] == [[*rows[0], "label"], [*rows[1], "'=pets"]]
+
+
+def test_a_workbook_keeps_its_numbers_and_dates(cli):
+    days = [datetime.datetime(2020, 1, 1), datetime.datetime(2020, 1, 2, 3, 4), None]
+    frame = pd.DataFrame({"text": ["a dog", "a cat", "A dog."], "n": [1, 2.5, 3], "day": days})
+    frame.to_excel("a.xlsx", index=False)
+    cli("dedupe", "a.xlsx", "--column", "text", "-o", "b.xlsx")
+    pd.testing.assert_frame_equal(pd.read_excel("b.xlsx"), pd.read_excel("a.xlsx")[:2])
+    cli("embed", "a.xlsx", "-o", "b.parquet")
+    assert pq.read_table("b.parquet")["n"].to_pylist() == [1, 2.5, 3]
+
+
+def test_several_files_give_one_table_of_all_their_columns(cli):
+    Path("a.csv").write_text("id,text\n1,a dog")
+    Path("b.jsonl").write_text('{"text": "a cat", "n": 2}\n')
+    Path("c.csv").write_text("id,text\n3,a fox\n")
+    pq.write_table(pa.table({"text": ["a cow"], "n": [4.5]}), "d.parquet")
+    cli("embed", "a.csv", "b.jsonl", "d.parquet", "-o", "all.parquet")
+    assert pq.read_table("all.parquet").drop(["embedding"]).to_pydict() == {
+        "id": ["1", None, None],
+        "text": ["a dog", "a cat", "a cow"],
+        "n": [None, 2, 4.5],
+    }
+    cli("dedupe", "a.csv", "b.jsonl", "-o", "all.csv")
+    assert Path("all.csv").read_text("utf-8-sig") == "id,text,n\n1,a dog,\n,a cat,2\n"
+    cli("dedupe", "a.csv", "c.csv", "-o", "all.csv")
+    assert Path("all.csv").read_text() == "id,text\n1,a dog\n3,a fox\n"
+
+
+def test_an_output_has_the_format_of_its_name_or_is_refused(cli, refused):
+    Path("a.csv").write_text("id,text\n1,a dog\n")
+    for name in ("b.json", "b.csv.zst", "b.tsv", "b.parquet"):
+        cli("dedupe", "a.csv", "-o", name)
+    assert json.loads(Path("b.json").read_text()) == [{"id": "1", "text": "a dog"}]
+    assert pa.input_stream("b.csv.zst").read() == b"id,text\n1,a dog\n"
+    assert Path("b.tsv").read_text("utf-8-sig") == "id\ttext\n1\ta dog\n"
+    assert pq.read_table("b.parquet").to_pylist() == [{"id": "1", "text": "a dog"}]
+    assert ".pdf is not written" in refused("dedupe", "a.csv", "-o", "b.pdf")

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import torch
 from torch.distributions import Normal, kl_divergence
@@ -170,3 +171,20 @@ def test_four_bits_keep_direction_and_length():
     lengths = np.linalg.norm(vectors, axis=1)
     np.testing.assert_allclose(np.linalg.norm(restored, axis=1), lengths, rtol=1e-5)
     assert ((restored * vectors).sum(1) >= 0.99 * lengths**2).all()
+
+
+def test_a_wrong_call_says_what_to_call(encoder):
+    with pytest.raises(SentstatError, match=r"call Encoder\.load"):
+        Encoder("english")
+    vectors = encoder.encode(["a dog"])
+    with pytest.raises(SentstatError, match="not vectors"):
+        encoder.similarity(vectors, vectors)
+
+
+def test_a_saved_encoder_gives_the_same_vectors_from_an_arrow_column(any_encoder, tmp_path):
+    any_encoder.save(tmp_path / "model.safetensors")
+    column = pa.table({"t": ["the cat", "a dog"]})["t"]
+    np.testing.assert_array_equal(
+        Encoder.load(tmp_path / "model.safetensors").encode(column),
+        any_encoder.encode(["the cat", "a dog"]),
+    )

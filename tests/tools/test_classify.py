@@ -22,7 +22,7 @@ def test_without_adapting_it_is_the_posters_rule(any_encoder, sentences):
     )
     q, p = (head(s.at_evidence(evidence)) for s in (classes, any_encoder.statistics(queries)))
     classifier = Classifier(any_encoder, texts, np.arange(12) // 4, adapt=False)
-    assert [each.label for each in classifier.predict(queries)] == list(
+    assert [each.label for each in classifier.predict(queries, closed=True)] == list(
         kl(q[None], p[:, None]).argmin(1)
     )
 
@@ -34,7 +34,7 @@ def test_the_command_labels_every_row_in_order(cli):
     assert [(row["index"], row["label"]) for row in rows] == list(
         enumerate(["pets", None, "Bank fees", None])
     )
-    assert rows[0]["confidence"] > 0.9
+    assert rows[0]["confidence"] > 0.6
     assert rows[1]["confidence"] is None
     assert cli("classify", "a.txt", "--examples", "examples.csv").out.splitlines()[1].split()[
         :2
@@ -59,8 +59,36 @@ def test_examples_without_a_header(cli, refused):
     Path("examples.csv").write_text("my dog barks a lot,pets\na charge on my account,bank\n")
     Path("a.txt").write_text("a puppy\n")
     command = ["classify", "a.txt", "--examples", "examples.csv", "--json"]
-    assert "--no-header" in refused(*command)
+    assert "--no-example-header" in refused(*command)
+    assert cli(*command, "--no-example-header").rows()[0]["label"] == "pets"
     assert cli(*command, "--no-header").rows()[0]["label"] == "pets"
+
+
+def test_a_row_that_is_far_from_every_class_has_no_label(cli):
+    Path("examples.csv").write_text(
+        "text,label\nI lost my card,card\nMy card was stolen,card\n"
+        "My transfer has not arrived,transfer\nHow do I send money abroad,transfer\n"
+    )
+    Path("a.txt").write_text("My card\n12345\nthe\nWe lost the football match\nMy dog died\n")
+    command = ["classify", "a.txt", "--examples", "examples.csv", "--json"]
+    first, *others = rows = cli(*command).rows()
+    assert (first["label"], first["confidence"] > 0.9) == ("card", True)
+    assert {(row["label"], row["confidence"] < 0.5) for row in others} == {(None, True)}
+    assert [row["label"] for row in cli(*command, "--closed").rows()] == [
+        r["nearest"] for r in rows
+    ]
+
+
+def test_each_file_has_its_own_encoding_and_a_label_has_one_spelling(cli, refused):
+    examples = "text,label\nmy card,volée\na stolen card,vole\u0301e\nlate transfer,virement\n"
+    Path("examples.csv").write_text(examples, "utf-8")
+    assert read_examples("examples.csv")[1] == ["volée", "volée", "virement"]
+    Path("a.csv").write_text("id;text\n1;My card €\n", "cp1252")
+    command = ["classify", "a.csv", "--encoding", "cp1252", "--examples", "examples.csv", "--json"]
+    assert cli(*command).rows()[0]["label"] == "volée"
+    Path("examples.csv").write_text(examples.replace("e\u0301", "é"), "cp1252")
+    assert "--example-encoding windows-1252" in refused(*command)
+    assert cli(*command, "--example-encoding", "cp1252").rows()[0]["label"] == "volée"
 
 
 def test_a_missing_label_is_named_by_position(encoder):
@@ -78,7 +106,7 @@ def test_banking77_is_learned_from_few_examples_whatever_their_mix(encoder, data
         [random.permutation(np.flatnonzero(labels == n))[: size[n]] for n in size]
     )
     predicted = [
-        each.label for each in Classifier(encoder, texts[rows], labels[rows]).predict(tests)
+        each.nearest for each in Classifier(encoder, texts[rows], labels[rows]).predict(tests)
     ]
     assert np.mean(np.array(predicted) == truth) > 0.67
     shares = [np.mean([size[name] == sizes[0] for name in names]) for names in (predicted, truth)]

@@ -1,13 +1,18 @@
 import gzip
+import re
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from sentstat.tools.confirm import says_the_same
-from sentstat.tools.dedupe import dedupe
+from sentstat import Source, dedupe
+from sentstat.corpus.reader import batches
+from sentstat.tools.sameness import differing_words, first_of_same
 
 FRAME = (
     "According to the quarterly report published yesterday on the company website, {}, which "
@@ -49,31 +54,114 @@ DIFFERENT = [
     ("the alarm is on", "the alarm is off"),
     ("it opens on Monday", "it opens on Tuesday"),
     ("great :)", "great :("),
+    ("the Pro model", "the Pro Max model"),
+    ("it sold ships", "it really sold the ships"),
+    ("at 9 am", "at 9 pm"),
+    ("if (ready) go", "if (!ready) go"),
+    ("it gives 5 mW", "it gives 5 MW"),
+    ("it takes 5 mg", "it takes 5 Mg"),
+    ("IT GIVES 5 MW", "it gives 5 mW"),
+    ("it is 5' long", 'it is 5" long'),
+    ("it is 5", "it is 5! exactly"),
+    ("106 cells", "10⁶ cells"),
+    ("ann.lee@example.com", "ann_lee@example.com"),
+    ("see example.com/aBc", "see example.com/AbC"),
+    ("run ls -l", "run ls -L"),
+    ("write to us", "write to US"),
+    ("the therapist", "the the rapist"),
+    ("run cd ..", "run cd ."),
+    ("die Maße", "die Masse"),
+    ("mua dưa", "mua dừa"),
+    ("カラスを見た", "ガラスを見た"),
 ]
 SAME = [
     ("Alice paid Bob", "ALICE  PAID BOB!"),
-    ("it is not safe", "it isn’t safe"),
-    ("it costs 1,000", "it costs 1000"),
-    ("the change is -5", "the change is −5"),
-    ("it sold ships", "it really sold the ships"),
-    ("it sold a ship", "it sold the ships"),
-    ("a well-known café", "a well known cafe"),
-    ("it will receive them", "it will receivve them"),
-    ("a big rise", "a huge rise"),
-    ("a web site", "a website"),
+    ("The cat sat on mat 5.", "the cat sat on mat 5"),
+    ("A Well-Known Fact", "a well-known fact"),
+    ("I lost 2 cards and my PIN", "I LOST 2 CARDS AND MY PIN"),
+    ("I can't log in", " I can’t\tlog\u00a0in "),
+    ('He said "go" twice', "He said ‘go’ twice"),
+    ("The café is shut", "The cafe\u0301 is shut"),
+    ("Where is it, then?", "Where is it , then ??"),
+    ("Где моя карта", "ГДЕ МОЯ КАРТА?"),
+    ("東京に行く。", "東京に行く"),
 ]
 
 
 @pytest.mark.parametrize("frame", ["{}", FRAME], ids=["alone", "in a long text"])
-@pytest.mark.parametrize("pair", DIFFERENT, ids=" / ".join)
-def test_rows_that_say_something_else_are_kept(encoder, frame, pair):
-    assert dedupe(encoder, [frame.format(text) for text in pair]).groups == []
+def test_rows_that_differ_in_anything_else_stay(encoder, frame):
+    for pair in DIFFERENT:
+        for order in (pair, pair[::-1]):
+            assert dedupe(encoder, [frame.format(text) for text in order]).keep() == [True, True], (
+                pair
+            )
 
 
 @pytest.mark.parametrize("pair", SAME, ids=" / ".join)
-def test_rows_that_say_the_same_are_grouped(encoder, pair):
-    (group,) = dedupe(encoder, [FRAME.format(text) for text in pair]).groups
-    assert (group.kept, group.duplicates) == (0, [1])
+def test_rows_that_differ_in_what_carries_no_meaning_are_dropped(encoder, pair):
+    for order in (pair, pair[::-1]):
+        (group,) = dedupe(encoder, order).groups
+        assert (group.kept, group.duplicates, group.near) == (0, [1], [])
+
+
+def test_a_text_in_capitals_does_not_join_two_that_differ():
+    assert first_of_same(["CALL US", "call us", "call US", "Call us.", "CALL US!"]) == [
+        0,
+        0,
+        2,
+        0,
+        0,
+    ]
+
+
+@given(st.lists(st.text("abAB1 .'-", max_size=5), max_size=12))
+def test_the_same_texts_have_the_same_letters_and_digits_in_the_same_order(texts):
+    for text, first in zip(texts, first_of_same(texts), strict=True):
+        one, other = (re.findall(r"[\w-]", each.lower()) for each in (text, texts[first]))
+        assert (one, first <= texts.index(text)) == (other, True)
+
+
+def test_near_rows_are_reported_with_the_words_that_differ(cli):
+    rows = [FRAME.format(text) for text in ("the Pro sold", "the Pro Max sold", "the Pro sold")]
+    Path("a.txt").write_text("\n".join(rows))
+    (group,) = cli("dedupe", "a.txt", "--json").rows()
+    (near,) = group["near"]
+    assert (group["duplicates"], near["index"], near["removed"], near["added"]) == (
+        [2],
+        1,
+        [],
+        ["Max"],
+    )
+    out = cli("dedupe", "a.txt", "-o", "b.txt").out
+    assert "{+Max+}" in out
+    assert "Duplicates: 1 of 3 rows" in out
+    assert "1 more are near, and stay unless you pass --no-confirm" in out
+    assert Path("b.txt").read_text().splitlines() == rows[:2]
+    cli("dedupe", "a.txt", "-o", "b.txt", "--no-confirm")
+    assert Path("b.txt").read_text().splitlines() == rows[:1]
+    assert differing_words("x Ann paid Bob", "x Bob paid Ann")[1] == ["Bob", "paid", "Ann"]
+
+
+@pytest.mark.parametrize("confirm", ["--confirm", "--no-confirm"])
+def test_other_cells_must_match_unless_the_column_is_named(cli, encoder, confirm):
+    frame = pd.DataFrame(
+        {"amount": [10, 950, 950, 10, 7], "text": ["Refund me"] * 4 + ["Thanks a lot"]}
+    )
+    frame.to_csv("a.csv", index=False)
+    assert "1 more stay because their other cells differ, and --column text" in (
+        cli("dedupe", "a.csv", "-o", "b.csv", confirm).out
+    )
+    assert pd.read_csv("b.csv").to_dict("list") == frame.drop_duplicates().to_dict("list")
+    assert dedupe(encoder, Source("a.csv", "text")).keep() == list(~frame.duplicated("text"))
+
+
+def test_articles_with_a_sentence_added_are_reported(encoder, data):
+    articles = next(batches(next((data / "wikipedia").iterdir())))[:500]
+    copies = [f"{text} Last updated 12 March 2024." for text in articles]
+    for found in (dedupe(encoder, articles + copies), dedupe(encoder, copies, against=articles)):
+        pairs = [(group.kept, near.index % 500) for group in found.groups for near in group.near]
+        assert sum(kept == index for kept, index in pairs) >= 495
+        assert all(found.keep())
 
 
 def edited(texts, count, seed):
@@ -87,21 +175,19 @@ def edited(texts, count, seed):
 
 
 @pytest.mark.parametrize(
-    ("any_encoder", "threshold", "confirm"),
-    [("bundled", 0.9, True), ("bundled", 0.7, False), ("dense", 0.9, False)],
+    ("any_encoder", "threshold"),
+    [("bundled", 0.9), ("bundled", 0.7), ("dense", 0.9)],
     indirect=["any_encoder"],
 )
-def test_it_finds_the_exact_methods_duplicates_and_never_chains(
-    any_encoder, sentences, threshold, confirm
+def test_it_finds_what_comparing_every_pair_does_and_never_chains(
+    any_encoder, sentences, threshold
 ):
     texts = edited(sentences(any_encoder, 500, lengths=(10, 20)), 1000, seed=0)
     scores = any_encoder.similarity(texts, texts)
     scores, kept = np.minimum(scores, scores.T), []
-    for row, text in enumerate(texts):
-        near = np.array(kept, int)[scores[row, kept] >= threshold]
-        if not any(not confirm or says_the_same(any_encoder, texts[k], text) for k in near):
-            kept.append(row)
-    found = dedupe(any_encoder, texts, threshold, confirm=confirm)
+    for row in range(len(texts)):
+        kept += [row] * (not (scores[row, kept] >= threshold).any())
+    found = dedupe(any_encoder, texts, threshold, confirm=False)
     keep = found.keep()
     exact = set(range(len(texts))) - set(kept)
     assert len(exact) > 100
@@ -110,6 +196,16 @@ def test_it_finds_the_exact_methods_duplicates_and_never_chains(
         assert keep[group.kept]
         assert min(group.scores) >= threshold
         np.testing.assert_allclose(group.scores, scores[group.kept, group.duplicates], atol=1e-3)
+
+
+@pytest.mark.parametrize("threshold", [0.9, 0.7])
+def test_nearly_every_row_that_matches_an_earlier_one_is_reported(encoder, sentences, threshold):
+    texts = edited(sentences(encoder, 500, lengths=(10, 20)), 1000, seed=0)
+    scores = np.minimum(scores := encoder.similarity(texts, texts), scores.T)
+    groups = dedupe(encoder, texts, threshold).groups
+    reported = {row for g in groups for row in [*g.duplicates, *(near.index for near in g.near)]}
+    matching = set(np.flatnonzero(np.tril(scores >= threshold, -1).any(1)))
+    assert len(reported & matching) >= 0.95 * len(matching)
 
 
 def test_identical_rows_are_one_group_and_rows_with_no_words_are_none(encoder):
@@ -129,15 +225,15 @@ def test_against_finds_leaks_and_nothing_else(cli):
 @pytest.mark.parametrize(
     ("name", "parts", "encoding"),
     [
-        ("a.txt", ["A café\r\n\r\n", "a cafe!\r\n", "Last"], "utf-8-sig"),
+        ("a.txt", ["A café\r\n\r\n", "a café!\r\n", "Last"], "utf-8-sig"),
         (
             "a.csv",
-            ['Title\r\nn;Text\r\n01;"A\ncafé"\r\n\r\n', "02;a cafe\r\n", '"3";=x\r\n'],
+            ['Title\r\nn;Text\r\n01;"A\ncafé"\r\n\r\n', "01;a café\r\n", '"3";=x\r\n'],
             "utf-16",
         ),
         (
             "a.jsonl",
-            ['{"text":"A café",  "n": 1.10}\n', '{"text":"a cafe"}\n', '{"text":"b"}\n'],
+            ['{"text":"A café",  "n": 1.10}\n', '{"n":1.1,"text":"a café"}\n', '{"text":"b"}\n'],
             "utf-8",
         ),
     ],
@@ -149,7 +245,7 @@ def test_kept_rows_are_copied_byte_for_byte(cli, name, parts, encoding):
 
 
 def test_parquet_keeps_every_column_and_no_input_is_replaced(cli, refused):
-    table = pa.table({"text": ["a dog", "A dog.", None], "tags": [[1], [2], [3]]})
+    table = pa.table({"text": ["a dog", "A dog.", None], "tags": [[1], [1], [3]]})
     pq.write_table(table, "a.parquet")
     cli("dedupe", "a.parquet", "-o", "b.parquet")
     assert pq.read_table("b.parquet").to_pylist() == table.take([0, 2]).to_pylist()
@@ -157,5 +253,4 @@ def test_parquet_keeps_every_column_and_no_input_is_replaced(cli, refused):
     assert "also an input" in refused(
         "dedupe", "a.parquet", "--against", "b.parquet", "-o", "b.parquet"
     )
-    assert "kept as parquet" in refused("dedupe", "a.parquet", "-o", "b.csv")
     assert "threshold must be" in refused("dedupe", "a.parquet", "--threshold", "90")

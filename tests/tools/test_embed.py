@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sentstat import Encoder, SentstatError, load_posteriors
+from sentstat import Encoder, SentstatError, Source, load_posteriors
 from sentstat.corpus import lines
 
 LINES = ["A café in Zürich.", "", "one\u2028row\x85still\fthe\0same", "?!", "It’s the last line"]
@@ -37,7 +37,9 @@ def test_a_row_for_each_line_however_the_file_was_saved(cli, encoder, name, cont
     result = cli("embed", name)
     np.testing.assert_array_equal(np.load("a.embeddings.npy"), encoder.encode(LINES))
     assert result.out == (
-        f"Wrote 5 x 384 embeddings to a.embeddings.npy (model {encoder.fingerprint}); "
+        f"Wrote 5 x 384 embeddings of the plain lines of {name}"
+        + " (for a table, pass --format)" * (name == "a")
+        + f" to a.embeddings.npy (model {encoder.fingerprint}); "
         "rows of zeros for lines with no words: 2\n"
     )
 
@@ -47,8 +49,8 @@ def test_lines_are_pythons_wherever_the_chunks_end(tmp_path_factory, text, size)
     path = tmp_path_factory.getbasetemp() / "chunked.txt"
     path.write_bytes(text.encode())
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(lines, "_CHUNK_BYTES", size)
-        read = [line for chunk in lines.Lines(path) for line in chunk]
+        patch.setattr(lines, "_CHUNK", size)
+        read = [line for chunk in lines.Lines(path, Source(path), "", False) for line in chunk]
     assert read == [line.removesuffix("\n") for line in io.StringIO(text, newline=None)]
 
 
@@ -66,7 +68,9 @@ def test_a_long_file_keeps_its_order_and_its_posteriors(cli, encoder):
 
 
 def test_standard_input_needs_an_output(cli, refused, encoder, monkeypatch):
-    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(TEXT.encode())))
+    monkeypatch.setattr(
+        sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(TEXT.encode())))
+    )
     assert "-o" in refused("embed", "-")
     cli("embed", "-", "-o", "b.npy")
     np.testing.assert_array_equal(np.load("b.npy"), encoder.encode(LINES))
@@ -85,7 +89,7 @@ def test_other_encodings_are_named_by_line_and_can_be_read(cli, refused, encoder
     ("arguments", "message"),
     [
         ("missing.txt", "there is no file missing.txt"),
-        (".", "there is no file"),
+        ("/dev/null -o b.npy", "is empty"),
         ("empty.txt", "empty.txt is empty"),
         ("cut.txt.gz", "is damaged"),
         ("fake.txt.bz2", "is damaged"),

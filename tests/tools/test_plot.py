@@ -1,11 +1,13 @@
 import os
 import shutil
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
 import pytest
 from selenium import webdriver
 
+from sentstat import search
 from sentstat.tools.plot import layout
 
 TOPICS = [
@@ -28,6 +30,16 @@ def test_texts_of_a_topic_land_together(encoder):
 @pytest.mark.parametrize("texts", [["one"], ["same"] * 30])
 def test_one_place_is_still_a_map(encoder, texts):
     assert np.isfinite(layout(encoder, texts)).all()
+
+
+def test_identical_rows_take_little_memory(encoder):
+    layout(encoder, ["compiled"])
+    tracemalloc.start()
+    layout(encoder, ["the same row"] * 20_000)
+    search(encoder, ["the same row"] * 1000, ["the same row"] * 20_000)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 150e6
 
 
 @pytest.fixture

@@ -27,9 +27,9 @@ def brute_force(encoder, queries, texts):
 
 @pytest.mark.parametrize("k", [1, 7, 300])
 def test_search_equals_brute_force(any_encoder, sentences, monkeypatch, k):
-    monkeypatch.setattr("sentstat.tools.batches.BATCH_ROWS", 100)
-    monkeypatch.setattr("sentstat.tools.search._QUERIES", 4)
-    monkeypatch.setattr("sentstat.tools.search._ROWS", 30)
+    monkeypatch.setattr("sentstat.corpus.reader.BATCH_ROWS", 100)
+    monkeypatch.setattr("sentstat.index.nearest._QUERIES", 4)
+    monkeypatch.setattr("sentstat.index.nearest._ROWS", 30)
     texts, queries = sentences(any_encoder, 1000), sentences(any_encoder, 9, seed=1)
     expected = brute_force(any_encoder, queries, texts)
     for hits, scores in zip(search(any_encoder, queries, iter(texts), k), expected, strict=True):

@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 
 from sentstat.gaussian import kl
-from sentstat.tools.batches import Sample
+from sentstat.tools.sample import Sample
 from sentstat.tools.summarize import summarize
 
 

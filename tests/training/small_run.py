@@ -4,7 +4,7 @@ import numpy as np
 
 from sentstat.text.folding import build_fold_table
 from sentstat.text.tokenizer import tokenize
-from sentstat.training.corpus import Corpus
+from sentstat.training.corpus import Sentences
 from sentstat.training.lexicon import Lexicon
 from sentstat.training.pipeline import train_sentence_model
 from sentstat.training.recipe import Recipe
@@ -13,7 +13,10 @@ WORDS = ["cat", "dog", "runs", "sleeps", "the", "and"]
 
 
 def run(folder):
-    corpus, lines = Corpus(folder / "corpus"), [b"the cat runs and sleeps\n", b"the dog and cat\n"]
+    corpus, lines = (
+        Sentences(folder / "corpus"),
+        [b"the cat runs and sleeps\n", b"the dog and cat\n"],
+    )
     corpus.folder.mkdir()
     (corpus.folder / "sentences.txt").write_bytes(b"".join(lines))
     np.cumsum([0, *map(len, lines)], dtype="<i8").tofile(corpus.folder / "starts.bin")

@@ -71,7 +71,7 @@ def test_vectors_load_from_every_format(name, write, tmp_path):
 def test_a_gensim_data_name_is_fetched_as_a_file(monkeypatch, tmp_path):
     word2vec_binary(tmp_path / "vectors.gz")
     monkeypatch.setattr(downloader, "load", lambda name, return_path: str(tmp_path / "vectors.gz"))
-    assert load_vectors("glove-wiki-gigaword-50").words == ["the", "café"]
+    assert load_vectors("word2vec-google-news-300").words == ["the", "café"]
 
 
 @pytest.mark.parametrize(
@@ -156,10 +156,21 @@ def test_the_corpus_is_cached_until_its_file_changes(monkeypatch, tmp_path):
     assert sentences(path) == SENTENCES
 
 
-def test_evaluation_text_can_be_left_out(tmp_path):
+@pytest.mark.parametrize(
+    ("name", "content", "encoding"),
+    [
+        ("test.tsv", "4.5\tthe cafe opens at NINE\tanother sentence\n", "utf-8"),
+        ("test.txt", "The café opens at nine\r\n", "utf-16"),
+        ("test.csv", 'id,a,b\n1,"Another, one","The café opens, at nine"\n', "utf-8-sig"),
+        ("test.csv", "1;The café opens, at nine;x\n", "utf-8"),
+        ("test.jsonl", '{"q": "x y", "data": {"a": ["The caf\\u00e9 opens at nine"]}}', "utf-8"),
+        ("test.json", '{"n": 1, "rows": [{"a": "The café opens at nine"}]}', "utf-8"),
+    ],
+)
+def test_evaluation_text_can_be_left_out(tmp_path, name, content, encoding):
     (tmp_path / "a.txt").write_text("\n".join(SENTENCES), "utf-8")
-    (tmp_path / "test.tsv").write_text("4.5\tthe cafe opens at NINE\tanother sentence\n")
-    assert sentences(tmp_path / "a.txt", exclude=[str(tmp_path / "test.tsv")]) == SENTENCES[1:]
+    (tmp_path / name).write_text(content, encoding)
+    assert sentences(tmp_path / "a.txt", exclude=[str(tmp_path / name)]) == SENTENCES[1:]
 
 
 def test_each_pass_meets_every_sentence_once(world):
@@ -173,7 +184,7 @@ def test_each_pass_meets_every_sentence_once(world):
     ("name", "content", "message"),
     [
         ("a.txt", b"", "at least two sentences"),
-        ("a.jsonl", b'{"body": "words"}\n', "it has 'body'"),
+        ("a.jsonl", b'{"body": "so good", "title": "so bad"}\n', "one of 'body', 'title'"),
         ("a.jsonl", b"{not json\n", "line 1"),
         ("a.parquet", b"PAR1", "not a Parquet file"),
     ],

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import zipfile
 from pathlib import Path
@@ -114,8 +115,11 @@ def test_omniglot_is_downloaded_and_an_error_page_is_not_kept(server, monkeypatc
     with zipfile.ZipFile(tmp_path / "runs.zip", "w") as archive:
         archive.writestr("run01/class_labels.txt", "")
     server.body = (tmp_path / "runs.zip").read_bytes()
+    with pytest.raises(SentstatError, match="not the expected file"):
+        omniglot_source("all_runs")
+    monkeypatch.setitem(omniglot_data._MD5, "all_runs", hashlib.md5(server.body).hexdigest())
     assert omniglot_source("all_runs").read_bytes() == server.body
-    assert server.paths == ["/one-shot-classification/all_runs.zip"] * 2
+    assert server.paths == ["/one-shot-classification/all_runs.zip"] * 3
 
 
 def test_the_bundled_model_beats_the_paper_on_every_task(cli, data):

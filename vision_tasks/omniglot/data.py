@@ -19,6 +19,11 @@ from vision_tasks.omniglot.drawings import distance_field
 
 _REPOSITORY = "https://raw.githubusercontent.com/brendenlake/omniglot/master/python"
 _SUBFOLDERS = {"all_runs": "one-shot-classification/"}
+_MD5 = {
+    "images_background": "68d2efa1b9178cc56df9314c21c6e718",
+    "images_evaluation": "6b91aef0f799c5bb55b94e3f2daec811",
+    "all_runs": "e8996daecdf12afeeb4a53a179f06b19",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +83,7 @@ def omniglot_source(name: str, data: Path | None = None) -> Path:
             return folder
     relative = f"omniglot/{name}.zip"
     url = f"{_REPOSITORY}/{_SUBFOLDERS.get(name, '')}{name}.zip"
-    return find(relative, data) or download(url, relative, _checked_zip)
+    return find(relative, data) or download(url, relative, f"md5:{_MD5[name]}")
 
 
 def mnist_drawings(data: Path | None = None) -> Drawings:
@@ -102,10 +107,3 @@ def one_shot_runs(data: Path | None = None) -> list[tuple[Tensor, Tensor]]:
         raise SentstatError(f"{source} does not hold Omniglot's one-shot runs")
     runs = (drawings.fields[[index[name] for name in key.split()]] for key in keys)
     return [(fields[1::2], fields[0::2]) for fields in runs]
-
-
-def _checked_zip(path: Path) -> Path:
-    with zipfile.ZipFile(path) as archive:
-        if archive.testzip():
-            raise zipfile.BadZipFile
-    return path
