@@ -1,46 +1,61 @@
-"""From the poster's configuration to the default, one change at a time, each on a short run."""
+"""What each part of the recipe adds on the development sets, from the poster's configuration to ours."""
 
+import tempfile
 from dataclasses import replace
-from statistics import fmean
+from pathlib import Path
 from typing import Any
 
 import typer
 
 from benchmarks.common import wikipedia
+from benchmarks.work import Scores, System, print_means, score
 from sentstat import Encoder
-from sentstat.cli.shell import print_table
-from sentstat.evaluation.sts import DEVELOPMENT_TASKS, scorer
-from sentstat.evaluation.suite import evaluate_tasks
 from sentstat.training.lexicon import build_lexicon
 from sentstat.training.pipeline import train_sentence_model
 from sentstat.training.recipe import DEFAULT_VECTORS, RECIPES, Preset, Recipe
 from sentstat.training.vectors import load_vectors
 
-_CHANGES: dict[str, dict[str, Any]] = {
+
+def _defaults(*names: str) -> dict[str, Any]:
+    return {name: getattr(Recipe(), name) for name in names}
+
+
+_CHANGES = {
     "the poster's configuration": {},
-    "+ whitened unit vectors": {"whiten": True},
-    "+ information weights, each word once": {"weighted": True},
-    "+ stems and identity codes": {"identity": True},
-    "+ f(x) near x, mean on a sphere": {"sphere": True},
-    "+ the split-sentence loss": vars(Recipe(contrast=False)),
-    "+ contrasts (the default)": {"contrast": True},
+    "+ f(x) = x, the mean on a sphere": _defaults("sphere", "exponent"),
+    "+ whitened unit vectors": _defaults("whiten"),
+    "+ information weights": _defaults(
+        "weighted", "information_power", "length_power", "number_weight", "negation_weight"
+    ),
+    "+ a repeat counts for more": _defaults("repeats"),
+    "+ stems and identity codes": _defaults("identity"),
+    "+ rare words told apart": _defaults("rare_code"),
+    "+ identifiers and marks": _defaults("identifiers"),
+    "+ spelling (learned)": _defaults("spelling"),
+    "+ contrasts (learned)": _defaults("contrast", "rare_contrast"),
+    "+ weights of nouns (learned)": _defaults("noun_power"),
 }
 
 
-def main(vectors: str = DEFAULT_VECTORS, steps: int = 300) -> None:
+def _score(encoder: Encoder) -> Scores:
+    """Pairs and retrieval by the KL, and the rest by `encode`."""
+    return score(replace(System.by_kl(encoder), embed=encoder.encode), development=True)
+
+
+def main(vectors: str = DEFAULT_VECTORS, steps: int = 1000) -> None:
+    """The poster's network trains for `steps`. The others take one step, and the last row the rest."""
     corpus, word_vectors = wikipedia(), load_vectors(vectors)
-    recipe, rows = RECIPES[Preset.POSTER], []
+    recipe, results = RECIPES[Preset.POSTER], {}
     for name, change in _CHANGES.items():
         recipe = replace(recipe, **change)
         lexicon = build_lexicon(word_vectors, corpus, "en", recipe)
-        encoder = Encoder(train_sentence_model(corpus, lexicon, recipe, steps=steps).model)
-        results = evaluate_tasks(scorer(encoder), encoder.encode, [*DEVELOPMENT_TASKS, "STS16"])
-        development = fmean(results[task]["spearman"]["all"] for task in DEVELOPMENT_TASKS)
-        test = results["STS16"]
-        scores = (development, test["spearman"]["all"], test["pearson"]["mean"])
-        rows.append((name, *(f"{100 * score:.1f}" for score in scores)))
-    header = ("", "development Spearman", "STS16 Spearman", "STS16 Pearson")
-    print_table(f"One-way KL after {steps} steps, x 100", header, rows)
+        with tempfile.TemporaryDirectory() as folder:
+            trained = train_sentence_model(
+                corpus, lexicon, recipe, steps=1 if recipe.sphere else steps, folder=Path(folder)
+            )
+        results[name] = _score(Encoder(trained.model))
+    results["+ the ELBO (the bundled model)"] = _score(Encoder.load())
+    print_means("Means over the development sets, x 100", results)
 
 
 if __name__ == "__main__":

@@ -4,9 +4,11 @@ import csv
 import multiprocessing
 import os
 import random
+import string
 import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -14,7 +16,7 @@ from benchmarks.baselines import Embed, minilm, wordllama
 from benchmarks.common import best_seconds, data_folder, machine, model2vec, wikipedia_sentences
 from sentstat import Encoder
 from sentstat.cli.shell import print_table
-from sentstat.text.tokenizer import join
+from sentstat.text.vocabulary import join
 
 _ROUNDS = 3
 _MAIN = "300,000 Wikipedia sentences"
@@ -32,6 +34,8 @@ def workloads() -> Workloads:
     accented = str.maketrans("aeo", "áèö")
     some = sentences[:50_000]
     noise = [" ".join(f"{generator.getrandbits(24):x}" for _ in range(15)) for _ in some]
+    words = (generator.choices(string.ascii_lowercase, k=8) for _ in range(15 * len(some)))
+    letters = [" ".join(map("".join, islice(words, 15))) for _ in some]
     return {
         _MAIN: [sentences],
         "short queries": [queries * 10],
@@ -42,6 +46,7 @@ def workloads() -> Workloads:
             [t.translate((foreign, accented)[i % 2]) for i, t in enumerate(some)]
         ],
         "unknown words and numbers": [noise],
+        "random letters": [letters],
         "batches of 32": [some[at : at + 32] for at in range(0, len(some), 32)],
         "one sentence a call": [[text] for text in some],
     }

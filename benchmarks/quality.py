@@ -1,4 +1,4 @@
-"""The quality table: SentEval's tasks for the bundled model, its starting point and its peers."""
+"""The quality table: SentEval's tasks for the bundled model and its peers."""
 
 from pathlib import Path
 from statistics import fmean
@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from benchmarks.baselines import Embed, glove_baselines, minilm, wordllama
+from benchmarks.baselines import Embed, cached, glove_baselines, minilm, wordllama
 from benchmarks.common import wikipedia
 from sentstat import Encoder
 from sentstat.arrays import unit_rows
@@ -14,14 +14,11 @@ from sentstat.cli.shell import print_table
 from sentstat.evaluation import Measure
 from sentstat.evaluation.sts import STS_TASKS, Scorer, scorer
 from sentstat.evaluation.suite import evaluate_tasks
-from sentstat.training.contrast import learn_contrasts
-from sentstat.training.lexicon import build_lexicon
-from sentstat.training.pipeline import train_sentence_model
-from sentstat.training.recipe import DEFAULT_VECTORS, Recipe
+from sentstat.training.recipe import DEFAULT_VECTORS
 from sentstat.training.vectors import load_vectors
 
 _TRANSFER = ("MR", "CR", "SUBJ", "MPQA", "SST-2", "TREC", "MRPC")
-_TRANSFER_ENCODERS = ("sentstat", "sentstat before training", "mean GloVe", "WordLlama")
+_TRANSFER_ENCODERS = ("sentstat", "mean GloVe", "WordLlama")
 
 
 def cosine(embed: Embed) -> Scorer:
@@ -34,22 +31,11 @@ def main(
     transfer: Annotated[bool, typer.Option(help="Also run the slow transfer tasks.")] = True,
 ) -> None:
     corpus, word_vectors = wikipedia(), load_vectors(vectors)
-    lexicon = build_lexicon(word_vectors, corpus, "en", Recipe())
-    stages = {
-        "after the first stage": learn_contrasts(lexicon, corpus.chunks()),
-        "before training": lexicon,
-    }
-    ours = {
-        "sentstat": Encoder.load(),
-        **{
-            f"sentstat {name}": Encoder(
-                train_sentence_model(corpus, words, Recipe(), steps=0).model
-            )
-            for name, words in stages.items()
-        },
-        **({"the poster's configuration": Encoder.load(poster)} if poster else {}),
-    }
-    others = glove_baselines(word_vectors, corpus) | {"WordLlama": wordllama(), "MiniLM": minilm()}
+    ours = {"sentstat": Encoder.load()}
+    if poster:
+        ours["the poster's configuration"] = Encoder.load(poster)
+    others = glove_baselines(word_vectors, corpus) | {"WordLlama": wordllama()}
+    others["MiniLM"] = cached("MiniLM", minilm)
     scorers = {
         f"{name}, {measure}": scorer(encoder, measure)
         for name, encoder in ours.items()

@@ -28,6 +28,13 @@ def test_a_version_1_sentence_model_gives_the_same_posteriors(expected, head):
     np.testing.assert_allclose([posterior.mean, posterior.variance], expected[head], atol=1e-4)
 
 
+def test_a_version_2_sentence_model_reads_unknown_words_the_same():
+    texts = [*TEXTS, "markte thunderstorm", "catRuns in C++ v3.11.4", "rábbit"]
+    posterior = Encoder.load(STORED / "sphere-model-2.safetensors").posterior(texts)
+    expected = np.load(STORED / "expected-2.npz")["sphere"]
+    np.testing.assert_allclose([posterior.mean, posterior.variance], expected, atol=1e-4)
+
+
 def test_version_1_posteriors_open_whole(expected):
     encoder = Encoder.load(STORED / "sphere-model-1.safetensors")
     posterior = load_posteriors(STORED / "posteriors-1.safetensors", encoder)

@@ -14,6 +14,7 @@ from sentstat.corpus.source import Kind, Source
 
 if TYPE_CHECKING:
     from sentstat.text.encoder import Encoder
+    from sentstat.tools.explain import Word
 
 ModelOption = Annotated[
     Path | None, typer.Option(help="A model from `sentstat train`. Default: the bundled one.")
@@ -87,17 +88,17 @@ def explain(
     as_json: JsonOption = False,
     model: ModelOption = None,
 ) -> None:
-    """Show a text's words and their weights, or which words bring two texts together."""
+    """Show a text's words, their weights and how each was read, or which words bring two texts together."""
     from sentstat.tools import explain as tool
 
     encoder = load_encoder(model)
     if b is None:
         words = tool.explain(encoder, a)
         if as_json:
-            keys = ("word", "weight", "known")
+            keys = ("word", "weight", "known", "how", "read_as", "count")
             print(json.dumps({"words": [{key: getattr(w, key) for key in keys} for w in words]}))
         else:
-            rows = [(w.word, f"{w.weight:.2f}", "" if w.known else "unknown") for w in words]
+            rows = [(w.word, f"{w.weight:.2f}", _reading(w)) for w in words]
             print_table(f"Words that count: {len(words)}", ("word", "weight", ""), rows)
         return
     pair = tool.explain_pair(encoder, a, b)
@@ -111,9 +112,21 @@ def explain(
                 f"{w.weight:.2f}",
                 f"{w.term:+.3f}",
                 w.partner or "",
-                "" if w.known else "unknown",
+                _reading(w),
             )
             for w in sorted(side, key=lambda word: -(word.term or 0))
         ]
         print_table(name, ("word", "weight", "term", "nearest", ""), terms)
     print(f"remainder   {pair.remainder:+.3f}\nsimilarity  {pair.score:+.3f}")
+
+
+def _reading(word: "Word") -> str:
+    notes = {
+        "parts": "unknown; read as its parts: ",
+        "unaccented": "unknown; read without accents: ",
+        "misspelt": "unknown; read as a misspelling of ",
+        "spelt": "unknown; guessed from its spelling",
+        "code": "unknown; matches only itself",
+    }
+    note = notes.get(word.how, "") + " ".join(word.read_as)
+    return "; ".join(filter(None, [f"{word.count} times" * (word.count > 1), note]))

@@ -2,14 +2,50 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from statistics import fmean
 from typing import Annotated
 
 import typer
 
 from sentstat.cli.encoding import ModelOption, load_encoder
-from sentstat.cli.shell import DataOption, JsonOption, print_table
-from sentstat.evaluation import Measure
+from sentstat.cli.shell import DataOption, JsonOption, one_line, print_table
+from sentstat.evaluation import Measure, Ranking
+
+
+def evaluate(
+    folders: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="FOLDER...", help="With corpus.jsonl, queries.jsonl and qrels/test.tsv."
+        ),
+    ],
+    split: Annotated[str, typer.Option(help="The file of qrels/ to read.")] = "test",
+    measure: Annotated[
+        Ranking, typer.Option(help="Rank as search does, or by encode.")
+    ] = Ranking.KL,
+    as_json: JsonOption = False,
+    model: ModelOption = None,
+) -> None:
+    """Score retrieval on data sets in BEIR's layout."""
+    from sentstat.evaluation.retrieval import (
+        evaluate_retrieval,
+        inner_product_ranker,
+        load_collection,
+    )
+
+    encoder, scores = load_encoder(model), {}
+    sides = [encoder.query_vectors, encoder.document_vectors]
+    rank = inner_product_ranker(*(sides if measure is Ranking.KL else [encoder.encode] * 2))
+    for folder in folders:
+        collection = load_collection(folder, split)
+        result = evaluate_retrieval(rank, collection)
+        scores[one_line(str(folder))] = list(result.values())
+        if as_json:
+            sizes = {"queries": len(collection.queries), "documents": len(collection.documents)}
+            print(json.dumps({"folder": str(folder)} | sizes | result))
+    if not as_json:
+        _print_scores(f"Retrieval ({measure})", list(result), scores)
 
 
 def sts2016(

@@ -22,6 +22,7 @@ for command in (
     tools.classify,
     tools.summarize,
     tools.plot,
+    evaluating.evaluate,
     evaluating.sts2016,
     evaluating.senteval,
     training.train,

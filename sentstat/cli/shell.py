@@ -102,12 +102,14 @@ def tell(message: str) -> None:
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """The first column is names; the others are aligned right."""
+    """Aligned right, but for the first column and a last one with no heading."""
     cells = [list(header), *([str(cell) for cell in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     print(title)
     for name, *values in cells:
-        aligned = (value.rjust(width) for value, width in zip(values, widths[1:], strict=True))
+        aligned = [value.rjust(width) for value, width in zip(values, widths[1:], strict=True)]
+        if not header[-1]:
+            aligned[-1] = values[-1]
         print("  ".join(["", name.ljust(widths[0]), *aligned]).rstrip())
 
 

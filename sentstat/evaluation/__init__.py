@@ -1,4 +1,4 @@
-"""Scoring encoders on SentEval's tasks."""
+"""Scoring encoders on SentEval's tasks, and on retrieval."""
 
 from enum import StrEnum
 
@@ -8,4 +8,11 @@ class Measure(StrEnum):
 
     KL = "kl"
     SYMMETRIC = "symmetric"
+    COSINE = "cosine"
+
+
+class Ranking(StrEnum):
+    """How documents are ranked for a query."""
+
+    KL = "kl"
     COSINE = "cosine"

@@ -13,13 +13,13 @@ _QUERIES, _ROWS = 1024, 1024  # A thread scores this many queries against this m
 class Nearest:
     """Each query's `k` largest inner products with rows that come a block at a time.
 
-    The vectors are an encoder's `query_vectors` and `document_vectors`; zeros match nothing. Only
+    A vector of zeros matches nothing. Only
     scores above a query's k-th best so far are kept, which soon leaves very few.
     """
 
     def __init__(self, queries: Floats, k: int, threads: int | None) -> None:
         self._queries, self._k, self._threads = queries, k, threads
-        self._bars = np.where(queries.any(1), -np.inf, np.inf).astype(np.float32)
+        self._cutoffs = np.where(queries.any(1), -np.inf, np.inf).astype(np.float32)
         none = np.empty(0, np.int64)
         self._parts: list[tuple[Array, Array, Array]] = [(none, none, np.empty(0, np.float32))]
 
@@ -29,14 +29,15 @@ class Nearest:
 
         def work(block: slice) -> None:
             wordless = np.flatnonzero(rows[block, -1] == 0)
+            wordless = wordless[~rows[block][wordless].any(1)]
             for first in range(0, len(self._queries), _QUERIES):
                 scores = self._queries[first : first + _QUERIES] @ rows[block].T
                 scores[:, wordless] = -np.inf
-                places = np.flatnonzero(scores > self._bars[first : first + _QUERIES, None])
+                places = np.flatnonzero(scores > self._cutoffs[first : first + _QUERIES, None])
                 if len(places) > 2 * self._k * len(scores):
                     places = _best_places(scores, self._k)
                     places = places[
-                        scores.ravel()[places] > self._bars[first + places // scores.shape[1]]
+                        scores.ravel()[places] > self._cutoffs[first + places // scores.shape[1]]
                     ]
                 query, row = np.divmod(places, scores.shape[1])
                 rounded = np.rint(scores[query, row] / _GRAIN) * _GRAIN
@@ -56,7 +57,7 @@ class Nearest:
         order = np.lexsort((rows, -scores, queries))
         ranks = np.arange(len(order)) - np.searchsorted(queries[order], queries[order])
         last, order = order[ranks == self._k - 1], order[ranks < self._k]
-        self._bars[queries[last]] = scores[last] + _GRAIN / 2
+        self._cutoffs[queries[last]] = scores[last] + _GRAIN / 2
         self._parts = [(queries[order], rows[order], scores[order])]
         return self._parts[0]
 

@@ -16,8 +16,7 @@ from sentstat.sets import Statistics
 from sentstat.strings import Texts, as_list, check_texts
 from sentstat.text.model import SentenceModel, bundled_model
 from sentstat.text.pooling import aligned, pool
-from sentstat.text.tokenizer import Tokens, join, tokenize
-from sentstat.text.vocabulary import build_slots
+from sentstat.text.vocabulary import Tokens, join
 
 Comparable: TypeAlias = Texts | Gaussian
 
@@ -41,17 +40,11 @@ class Encoder:
             raise SentstatError(f"threads must be at least 1, not {threads}")
         self.model = model
         self.threads = threads
-        self._slots = build_slots(model.keys)
-        scales = np.append(model.scales, [0, 0])
-        factors = np.column_stack([scales, model.row_weights]).astype(np.float32)
-        folding = model.folding
+        constants = np.column_stack([np.append(model.scales, [0, 0]), model.row_weights])
         self._tables = (
-            folding.entries,
-            folding.strings,
-            self._slots,
+            *model.vocabulary.tables,
             aligned(model.table),
-            factors,
-            model.once,
+            constants.astype(np.float32),
         )
         self._size = model.size
         self._mean_is_direction = model.head.keeps_direction
@@ -61,12 +54,24 @@ class Encoder:
 
     @classmethod
     def load(
-        cls, path: str | os.PathLike[str] | None = None, *, threads: int | None = None
+        cls,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        threads: int | None = None,
+        fingerprint: str | None = None,
     ) -> "Encoder":
-        """The bundled English model, or one that `sentstat train` wrote."""
-        return cls(
-            bundled_model() if path is None else SentenceModel.load(Path(path)), threads=threads
-        )
+        """The bundled English model, or one that `save` or `sentstat train` wrote.
+
+        Raises `SentstatError` if the file is not a whole model or, given the `fingerprint` of the model
+        that made some stored vectors, if this is another one.
+        """
+        model = bundled_model() if path is None else SentenceModel.load(Path(path))
+        if fingerprint not in (None, model.fingerprint):
+            raise SentstatError(
+                f"{path or 'the bundled model'} has the fingerprint {model.fingerprint}, not "
+                f"{fingerprint}; load the model that made your vectors, or embed your texts again"
+            )
+        return cls(model, threads=threads)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model for `load`, whole or not at all. Raises `SentstatError` if it cannot."""
@@ -138,8 +143,7 @@ class Encoder:
 
     def tokenize(self, texts: Texts, *, repeats: bool = False) -> Tokens:
         """The words that count in each text, or with `repeats` all, and their rows in the model."""
-        once = self.model.once and not repeats
-        return tokenize(as_list(texts), self.model.folding, self._slots, once=once)
+        return self.model.vocabulary.tokenize(as_list(texts), repeats=repeats)
 
     def __reduce__(self) -> Any:
         return partial(Encoder, threads=self.threads), (self.model,)

@@ -1,4 +1,4 @@
-"""The table that makes case, accents, quotes, spaces and Unicode normal form irrelevant.
+"""The table that makes case, quotes, spaces and Unicode normal form irrelevant.
 
 A model stores its table, so its words do not change with the Unicode version of the running Python.
 """
@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from sentstat.arrays import Bytes
+from sentstat.arrays import Bytes, Indices
 
 CODE_POINTS = 0x110000
 PAGES = CODE_POINTS // 256
@@ -23,6 +23,9 @@ _APOSTROPHES = "'`\u2018\u2019\u201b\u02bc\u2032"
 _ZERO_WIDTH_SPACE = "\u200b"
 _PRIVATE_PLANES = 0xF0000
 _IGNORED = ((0x034F, 0x034F), (0xFE00, 0xFE0F), (0xE0100, 0xE01EF))  # Joiner, variation selectors.
+# Marks that can make another word: Latin, Greek and Cyrillic accents, those of South and South-East
+# Asia, and Japanese voicing. The dot of a capital I and the optional vowels of Arabic and Hebrew go.
+_KEPT_MARKS = ((0x300, 0x306), (0x308, 0x328), (0x900, 0x109F), (0x1780, 0x17FF), (0x3099, 0x309A))
 _HAN = ((0x3400, 0x4DBF), (0x4E00, 0x9FFF), (0xF900, 0xFAFF), (0x20000, 0x3FFFF))
 _EMOJI = ((0x2600, 0x27BF), (0x2B50, 0x2B55), (0x1F300, 0x1F3FA), (0x1F400, 0x1FAFF))
 
@@ -37,6 +40,14 @@ class FoldTable:
 
     entries: NDArray[np.uint32]
     strings: Bytes
+
+    def sizes(self, points: NDArray[np.uint32]) -> Indices:
+        """How many bytes each code point folds to."""
+        own = 1 + np.searchsorted([0x80, 0x800, 0x10000], points, "right")
+        lengths = self.entries[self.entries[points >> 8] + (points & 255)] & 255
+        return np.select(
+            [own == 1, lengths == ITSELF, lengths == ALONE], [1, own, own + 2], lengths
+        )
 
     def is_consistent(self) -> bool:
         """Whether the kernel, which trusts the table, stays inside its buffers with this one."""
@@ -54,23 +65,26 @@ class FoldTable:
         )
 
 
-def fold_character(character: str) -> str:
-    """Lower-case letters and digits without accents, the marks `'`, `.` and `,`, or spaces.
+def fold_character(character: str, marks: bool) -> str:
+    """Lower-case letters and digits, the signs `'`, `.` and `,`, or spaces.
 
+    With `marks`, accents, tones and voicing marks stay, after their letters; else they are dropped.
     Each Han character and each emoji is set apart as a word, since no spaces delimit them.
     """
     caseless = unicodedata.normalize("NFKD", character).casefold().upper().casefold()
-    return "".join(map(_fold_plain, unicodedata.normalize("NFKD", caseless)))
+    decomposed = unicodedata.normalize("NFKD", caseless)
+    keeps = marks and unicodedata.category(character)[0] in "LM"
+    return "".join(c if keeps and _is_kept_mark(c) else _fold_plain(c) for c in decomposed)
 
 
 @cache
-def build_fold_table() -> FoldTable:
+def build_fold_table(marks: bool) -> FoldTable:
     """`fold_character` for all of Unicode, as this Python knows it."""
     offsets = {"": 0}
     strings = bytearray()
 
     def entry(character: str) -> int:
-        folded = fold_character(character)
+        folded = fold_character(character, marks)
         if folded in (character, f" {character} "):
             return ITSELF if folded == character else ALONE
         if folded not in offsets:
@@ -101,6 +115,10 @@ def _fold_plain(character: str) -> str:
     if _within(character, _HAN + _EMOJI):
         return f" {character} "
     return character if category[0] in "LMN" or category == "Cn" or character in ".," else " "
+
+
+def _is_kept_mark(character: str) -> bool:
+    return bool(unicodedata.combining(character)) and _within(character, _KEPT_MARKS)
 
 
 def _within(character: str, ranges: tuple[tuple[int, int], ...]) -> bool:

@@ -8,15 +8,15 @@ from typing import Any, SupportsIndex
 
 import numpy as np
 
-from sentstat.arrays import Array, Bytes, Floats, Keys
+from sentstat.arrays import Array, Bytes, Floats
 from sentstat.errors import SentstatError
 from sentstat.heads import StoredHead
 from sentstat.storage.tensors import Format, fingerprint
 from sentstat.text.folding import FoldTable
 from sentstat.text.pooling import CODE_SIZE
-from sentstat.text.vocabulary import MOST_WORDS
+from sentstat.text.vocabulary import Vocabulary
 
-MODEL = Format("sentence model", version=1)
+MODEL = Format("sentence model", version=2)
 BUNDLED = Path(__file__).with_name("english.safetensors")
 
 
@@ -24,24 +24,20 @@ BUNDLED = Path(__file__).with_name("english.safetensors")
 class SentenceModel:
     """The statistic network, evaluated once for every word.
 
-    spelling: the words in UTF-8, a line each. keys: what the tokeniser hashes them to.
-    table, scales: a * f(word), as `sentstat.text.table` stores it. weights: each word's a.
-    number_weight, unknown_weight: the a of any other word, by whether it starts with a digit. 0
+    table, scales: a * f(x) for each word of the vocabulary and then each row of n-grams, as
+        `sentstat.text.table` stores it. weights: each one's a.
+    number_weight, unknown_weight: the a of any other word's code, by whether it starts with a digit. 0
         ignores such words.
-    once: whether a word that is repeated in a text counts once.
     typical_kl: the mean KL between random training sentences, the K of `1 - KL / K`.
     provenance: how the model was made. It has no effect on the encoder or the fingerprint.
     """
 
-    spelling: Bytes
-    keys: Keys
+    vocabulary: Vocabulary
     table: Bytes
     scales: Floats
     weights: Floats
     number_weight: float
     unknown_weight: float
-    once: bool
-    folding: FoldTable
     head: StoredHead
     typical_kl: float
     provenance: Mapping[str, Any] = field(default_factory=dict)
@@ -60,9 +56,9 @@ class SentenceModel:
         """`weights`, indexed by any row that the tokeniser gives: `NUMBER` and `UNKNOWN` too."""
         return np.append(self.weights, [self.number_weight, self.unknown_weight])
 
-    @cached_property
+    @property
     def words(self) -> list[str]:
-        return self.spelling.tobytes().decode(errors="replace").split("\n")
+        return self.vocabulary.words
 
     @cached_property
     def fingerprint(self) -> str:
@@ -83,12 +79,22 @@ class SentenceModel:
     def load(cls, path: Path) -> "SentenceModel":
         arrays, description = MODEL.load(path)
         try:
+            if "once" in description:  # Version 1, which has no identifiers and guesses no words.
+                counting = "once" if description["once"] else "every"
+                description |= {"counting": counting, "identifiers": False, "ngrams": 0}
+                arrays["edits"] = np.empty(0, np.uint32)
+            vocabulary = Vocabulary(
+                folding=FoldTable(arrays["fold/entries"], arrays["fold/strings"]),
+                counting=description["counting"],
+                identifiers=bool(description["identifiers"]),
+                ngrams=int(description["ngrams"]),
+                **{name: arrays[name] for name in _VOCABULARY_ARRAYS},
+            )
             model = cls(
+                vocabulary=vocabulary,
                 **{name: arrays[name] for name in _WORD_ARRAYS},
                 number_weight=float(description["number_weight"]),
                 unknown_weight=float(description["unknown_weight"]),
-                once=bool(description["once"]),
-                folding=FoldTable(arrays["fold/entries"], arrays["fold/strings"]),
                 head=StoredHead.from_arrays(description["head"], arrays),
                 typical_kl=float(description["typical_kl"]),
                 provenance=description["provenance"],
@@ -100,29 +106,40 @@ class SentenceModel:
         return model
 
     def _arrays(self) -> dict[str, Any]:
-        folding = {"fold/entries": self.folding.entries, "fold/strings": self.folding.strings}
-        return {name: getattr(self, name) for name in _WORD_ARRAYS} | folding | self.head.arrays()
+        folding = self.vocabulary.folding
+        return (
+            {name: getattr(self, name) for name in _WORD_ARRAYS}
+            | {name: getattr(self.vocabulary, name) for name in _VOCABULARY_ARRAYS}
+            | {"fold/entries": folding.entries, "fold/strings": folding.strings}
+            | self.head.arrays()
+        )
 
     def _settings(self) -> dict[str, Any]:
-        names = ("number_weight", "unknown_weight", "once", "typical_kl")
-        return {"head": self.head.name} | {name: getattr(self, name) for name in names}
+        return (
+            {"head": self.head.name}
+            | {
+                name: getattr(self, name)
+                for name in ("number_weight", "unknown_weight", "typical_kl")
+            }
+            | {
+                name: getattr(self.vocabulary, name)
+                for name in ("counting", "identifiers", "ngrams")
+            }
+        )
 
     def _is_consistent(self) -> bool:
         """The kernel indexes raw memory, so nothing about the arrays is taken on trust."""
-        count = len(self.keys)
+        count = len(self.vocabulary) + self.vocabulary.ngrams
         return bool(
             all(getattr(self, name).dtype == kind for name, kind in _WORD_ARRAYS.items())
-            and 0 < count <= MOST_WORDS
-            and self.keys.shape == self.scales.shape == self.weights.shape == (count,)
-            and np.diff(np.sort(self.keys)).all()
+            and self.vocabulary.is_consistent()
+            and self.scales.shape == self.weights.shape == (count,)
             and self.table.shape[:-1] == (count,)
             and self.size >= CODE_SIZE
-            and np.count_nonzero(self.spelling == ord("\n")) == count - 1
             and np.isfinite([self.scales, self.weights]).all()
             and 0 <= self.number_weight < np.inf
             and 0 <= self.unknown_weight < np.inf
             and 0 < self.typical_kl < np.inf
-            and self.folding.is_consistent()
             and self.head.accepts(self.size)
         )
 
@@ -138,9 +155,8 @@ def _load_bundled(fingerprint: str) -> SentenceModel:
     return bundled_model()
 
 
+_VOCABULARY_ARRAYS = ("spelling", "keys", "edits")
 _WORD_ARRAYS = {
-    "spelling": np.uint8,
-    "keys": np.uint64,
     "table": np.uint8,
     "scales": np.float32,
     "weights": np.float32,

@@ -6,8 +6,7 @@ import numpy as np
 
 from sentstat.arrays import Bytes, Floats, Indices, Keys
 from sentstat.jit import LINE, add_nibbles, inner_step, kernel, prefetch, reordering_step
-from sentstat.text.scanner import scan
-from sentstat.text.vocabulary import look_up
+from sentstat.text.pieces import read
 
 CODE_SIZE = 8
 """How many dimensions are not zero in the code of an unknown word."""
@@ -42,33 +41,43 @@ def pool(
     entries: Any,
     strings: Bytes,
     slots: Keys,
+    letters: Bytes,
+    edits: Any,
+    rules: Indices,
     table: Bytes,
-    factors: Floats,
-    once: bool,
+    constants: Floats,
     unit: bool,
     totals: Floats,
     evidence: Floats,
 ) -> None:
     """Fill `totals` (texts, d), at unit length if `unit`, and `evidence` (texts,).
 
-    `factors` holds each row's scale and weight, then 0 and the weight for `NUMBER` and `UNKNOWN`.
+    The arguments from `entries` to `rules` are a vocabulary's `tables`. `constants` holds each row's
+    scale and weight, then 0 and the weight for `NUMBER` and `UNKNOWN`.
     """
-    _, _, keys, offsets = scan(source, entries, strings)
-    rows, places, offsets = look_up(keys, offsets, slots, once)
-    starts, scratch = np.empty(len(rows), np.int64), np.empty((2, len(rows)), np.float32)
-    _gather(rows, table, factors, starts, scratch[0], scratch[1])
-    words = (keys, rows, places, starts, scratch[0], scratch[1])
+    pieces = read(source, entries, strings, slots, letters, edits, rules, False)[2]
+    rows, keys, factors, _, offsets = pieces
+    starts, scratch = np.empty(offsets[-1], np.int64), np.empty((2, offsets[-1]), np.float32)
+    _gather(rows, factors, table, constants, starts, scratch[0], scratch[1])
+    words = (keys, rows, starts, scratch[0], scratch[1])
     _add_up(words, offsets, table, unit, np.empty(2 * table.shape[1], np.float32), totals, evidence)
 
 
 @inner_step
 def _gather(
-    rows: Indices, table: Bytes, factors: Floats, starts: Indices, scales: Floats, weights: Floats
+    rows: Indices,
+    factors: Floats,
+    table: Bytes,
+    constants: Floats,
+    starts: Indices,
+    scales: Floats,
+    weights: Floats,
 ) -> None:
-    for word in range(len(rows)):
-        # A word outside the vocabulary adds row 0 at scale 0, which spares the loops a branch.
-        starts[word] = max(rows[word], 0) * table.shape[1]
-        scales[word], weights[word] = factors[rows[word], 0], factors[rows[word], 1]
+    for piece in range(len(starts)):
+        # A piece with no row adds row 0 at scale 0, which spares the loops a branch.
+        row, factor = rows[piece], factors[piece]
+        starts[piece] = max(row, 0) * table.shape[1]
+        scales[piece], weights[piece] = constants[row, 0] * factor, constants[row, 1] * factor
     _fetch(table, starts, 0, _RUN)
 
 
@@ -89,7 +98,7 @@ def _add_up(
     totals: Floats,
     evidence: Floats,
 ) -> None:
-    keys, rows, places, starts, scales, weights = words
+    keys, rows, starts, scales, weights = words
     size, stride = totals.shape[1], table.shape[1]
     half = size // 2
     for text in range(len(totals)):
@@ -105,7 +114,7 @@ def _add_up(
             squared_weights += weight * weight
             if rows[np.uint64(word)] < 0:
                 for part in range(CODE_SIZE):
-                    dimension, value = code_entry(np.int64(keys[places[word]]), part, size)
+                    dimension, value = code_entry(np.int64(keys[word]), part, size)
                     sums[dimension + (stride - half) * (dimension >= half)] += weight * value
         evidence[text] = squared_weights
         _write_row(totals, text, sums, unit)

@@ -26,14 +26,14 @@ SEPARATOR = 0xFF
 NUMBER_BIT = np.uint64(57)
 """The bit of a key that says whether its word starts with a digit."""
 
-_NEWLINE, _SPACE, _APOSTROPHE, _COMMA, _DOT, _BACKTICK = b"\n ',.`"
+_NEWLINE, _SPACE, _APOSTROPHE, _COMMA, _DOT, _BACKTICK, _HASH, _PLUS = b"\n ',.`#+"
 _ZERO, _NINE, _UPPER_A, _A, _Z, _N = b"09Aazn"
 _ONE = np.uint64(1)
 _MASKS = np.array([(1 << 8 * length) - 1 for length in range(9)], np.uint64)
 
 # The buffer starts with the words that clitics stand for, so that those too are spans of it.
-_MARGIN = 64
-_FULL_FORMS = b"not can will shall is are am have would ".ljust(_MARGIN)
+MARGIN = 64
+_FULL_FORMS = b"not can will shall is are am have would ".ljust(MARGIN)
 _PREFIX = np.frombuffer(_FULL_FORMS, np.uint8)
 
 
@@ -55,49 +55,56 @@ _S, _T, _CANNOT = map(_packed, (b"s", b"t", b"cannot"))
 
 
 @step
-def scan(source: bytes, entries: Any, strings: Bytes) -> tuple[Bytes, Indices, Keys, Indices]:
-    """Returns the buffer; each word's start and end in it, in turn; the words' keys; and offsets.
+def scan(
+    source: bytes, entries: Any, strings: Bytes, identifiers: bool, placing: bool
+) -> tuple[Bytes, Bytes, Indices, Indices, Keys, Indices]:
+    """Split the texts into words. With `identifiers`, `c++` and `c#` keep their signs.
 
-    The words of text i are those from `offsets[i]` up to `offsets[i + 1]`.
+    Returns the buffer; a copy of it in which ASCII letters have their own case; each word's start and
+    end in it, in turn; if `placing`, the same for the runs of letters that each word was read from; the
+    words' keys; and offsets. The words of text i are those from `offsets[i]` up to `offsets[i + 1]`.
     """
-    buffer, end, texts, foreign = _fold_ascii(source)
+    buffer, cased, end, texts, foreign = _fold_ascii(source)
     if foreign:
-        buffer, end = _fold_unicode(buffer, end, foreign, entries, strings)
-    edges, spans = np.empty(end + _MARGIN, np.int64), np.empty(end, np.int64)
-    offsets = np.empty(texts + 1, np.int64)
+        buffer, cased, end = _fold_unicode(buffer, cased, end, foreign, entries, strings)
+    edges, spans = np.empty(end + MARGIN, np.int64), np.empty(end, np.int64)
+    places, offsets = np.empty(end * placing, np.int64), np.empty(texts + 1, np.int64)
     _find_edges(buffer, end, edges, offsets)
-    _find_words(buffer, edges, spans, offsets)
+    _find_words(buffer, cased, edges, spans, places, offsets, identifiers)
     keys = np.empty(offsets[texts], np.uint64)
     _hash_words(buffer, spans, keys, edges.view(np.uint64))
-    return buffer, spans, keys, offsets
+    return buffer, cased, spans, places, keys, offsets
 
 
 @step
 def _new_buffer(capacity: int) -> Bytes:
-    buffer = np.empty(capacity + 2 * _MARGIN + 1, np.uint8)
-    for index in range(_MARGIN):
+    buffer = np.empty(capacity + 2 * MARGIN + 1, np.uint8)
+    for index in range(MARGIN):
         buffer[index] = _PREFIX[index]
     return buffer
 
 
 @inner_step
 def _pad(buffer: Bytes, end: int) -> None:
-    padding = buffer[end : end + _MARGIN]
-    for index in range(_MARGIN):
+    padding = buffer[end : end + MARGIN]
+    for index in range(MARGIN):
         padding[index] = _SPACE
 
 
 @step
-def _fold_ascii(source: bytes) -> tuple[Bytes, int, int, int]:
+def _fold_ascii(source: bytes) -> tuple[Bytes, Bytes, int, int, int]:
     """Also returns the end of the content, the number of texts and of bytes outside ASCII."""
-    buffer = _new_buffer(len(source))
-    content = buffer[_MARGIN:]
+    buffer, cased = _new_buffer(len(source)), _new_buffer(len(source))
+    content, copy = buffer[MARGIN:], cased[MARGIN:]
+    for index in range(len(source)):
+        copy[index] = source[index]
     texts, foreign = 1, 0
     # No branches, so that the loop is vectorised.
     for index in range(len(source)):
         byte = source[index]
         lower = np.uint8(byte | 32)
         mark = (byte == _APOSTROPHE) | (byte == _COMMA) | (byte == _DOT)
+        mark |= (byte == _HASH) | (byte == _PLUS)
         folded = byte if mark | (np.uint8(byte - _ZERO) < 10) | (byte > 127) else np.uint8(_SPACE)
         folded = lower if np.uint8(lower - _A) < 26 else folded
         folded = np.uint8(_APOSTROPHE) if byte == _BACKTICK else folded
@@ -105,21 +112,23 @@ def _fold_ascii(source: bytes) -> tuple[Bytes, int, int, int]:
         texts += byte == SEPARATOR
         foreign += byte > 127
     content[len(source)] = _NEWLINE
-    end = _MARGIN + len(source) + 1
+    end = MARGIN + len(source) + 1
     _pad(buffer, end)
-    return buffer, end, texts, foreign - (texts - 1)
+    return buffer, cased, end, texts, foreign - (texts - 1)
 
 
 @step
 def _fold_unicode(
-    source: Bytes, end: int, foreign: int, entries: Any, strings: Bytes
-) -> tuple[Bytes, int]:
+    source: Bytes, source_cased: Bytes, end: int, foreign: int, entries: Any, strings: Bytes
+) -> tuple[Bytes, Bytes, int]:
     # Room for the worst case. Pages that are never written cost no memory.
     buffer = _new_buffer(end + foreign * LONGEST // 2)
-    read = write = _MARGIN
+    cased = _new_buffer(end + foreign * LONGEST // 2)
+    read = write = MARGIN
     while read < end:
         eight = load_eight(source, read)
         store_eight(buffer, write, eight)
+        store_eight(cased, write, load_eight(source_cased, read))
         high_bits = eight & np.uint64(0x8080808080808080)
         if not high_bits:
             read, write = read + 8, write + 8
@@ -128,7 +137,7 @@ def _fold_unicode(
         read, write = read + plain, write + plain
         while source[read] > 127:
             eight = load_eight(source, read)
-            code, size = _decode(np.int64(eight))
+            code, size = decode(np.int64(eight))
             entry = entries[entries[code >> 8] + (code & 255)]
             length = entry & 255
             if size == 1:
@@ -143,15 +152,15 @@ def _fold_unicode(
                 write += size + 2
             else:
                 for index in range(length):
-                    buffer[write + index] = strings[(entry >> 8) + index]
+                    buffer[write + index] = cased[write + index] = strings[(entry >> 8) + index]
                 write += length
             read += size
     _pad(buffer, write)
-    return buffer, write
+    return buffer, cased, write
 
 
 @inner_step
-def _decode(eight: Any) -> tuple[int, int]:
+def decode(eight: Any) -> tuple[int, int]:
     """The code point that these bytes start with and its size, which is 1 for a stray byte."""
     second, third, fourth = (eight >> 8) & 63, (eight >> 16) & 63, (eight >> 24) & 63
     if eight & 0xC0E0 == 0x80C0:
@@ -169,7 +178,7 @@ def _find_edges(buffer: Bytes, end: int, edges: Indices, offsets: Indices) -> No
     """Where runs of letters start and stop, in turn. `offsets` counts those before each text's end."""
     edge_count = text_count = offsets[0] = 0
     carry = np.uint64(0)
-    for block in range(_MARGIN, end, 64):
+    for block in range(MARGIN, end, 64):
         inside = bytes_above(buffer, block, _DOT)
         changes = inside ^ (inside << _ONE | carry)
         carry = inside >> np.uint64(63)
@@ -180,7 +189,7 @@ def _find_edges(buffer: Bytes, end: int, edges: Indices, offsets: Indices) -> No
             newlines &= newlines - _ONE
         at, edge_count = np.uint64(edge_count), edge_count + bit_count(changes)
         while changes:
-            # More than most blocks have, since a loop of varying length ends in a wrong guess.
+            # More than most blocks have, since a loop of varying length is mispredicted.
             for _ in range(32):
                 edges[at] = block + lowest_bit(changes)
                 at += _ONE
@@ -188,27 +197,48 @@ def _find_edges(buffer: Bytes, end: int, edges: Indices, offsets: Indices) -> No
 
 
 @inner_step
-def _find_words(buffer: Bytes, edges: Indices, spans: Indices, offsets: Indices) -> None:
+def _find_words(
+    buffer: Bytes,
+    cased: Bytes,
+    edges: Indices,
+    spans: Indices,
+    places: Indices,
+    offsets: Indices,
+    signs: bool,
+) -> None:
     """Join and split the runs into words, and make `offsets` count those."""
     edge = filled = 0
     for text in range(len(offsets) - 1):
         first, previous_end, initials = filled, 0, -1
         while edge < offsets[text + 1]:
             start, stop = edges[np.uint64(edge)], edges[np.uint64(edge + 1)]
-            edge += 2
+            edge, placed = edge + 2, filled
             spans[np.uint64(filled)], spans[np.uint64(filled + 1)] = start, stop
             filled += 2
-            before = buffer[np.uint64(start - 1)]
+            before, after = buffer[np.uint64(start - 1)], buffer[np.uint64(stop)]
             if (load_eight(buffer, start) & _MASKS[6] == _CANNOT) & (stop - start == 6):
                 spans[filled - 1] = spans[filled] = start + 3
                 spans[filled + 1] = stop
                 filled += 2
             elif before == _APOSTROPHE:
                 filled = _read_clitic(buffer, spans, first, filled)
-            elif before > _APOSTROPHE and previous_end == start - 1:
-                filled, initials = _join(buffer, spans, filled, initials)
+            elif before >= _COMMA and previous_end == start - 1:
+                filled, initials = _join(buffer, cased, spans, filled, initials)
+            elif signs & (stop - start == 1) & ((after == _HASH) | (after == _PLUS)):
+                spans[filled - 1] = stop = stop + _signs(buffer, stop)
+            if len(places):
+                for at in range(placed, filled, 2):
+                    places[at], places[at + 1] = start, stop
+                places[filled - 1] = stop
             previous_end = stop
         offsets[text + 1] = filled // 2
+
+
+@inner_step
+def _signs(buffer: Bytes, stop: int) -> int:
+    """How many of the signs after a lone letter belong to it: the `#` of `c#`, or the `++` of `c++`."""
+    length = 1 if buffer[stop] == _HASH else 2 * (buffer[stop + 1] == _PLUS)
+    return length * (_A <= buffer[stop - 1] <= _Z and not _A <= buffer[stop + length] <= _Z)
 
 
 @inner_step
@@ -238,7 +268,9 @@ def _expand(buffer: Bytes, spans: Indices, at: int, expansions: Indices) -> None
 
 
 @inner_step
-def _join(buffer: Bytes, spans: Indices, filled: int, initials: int) -> tuple[int, int]:
+def _join(
+    buffer: Bytes, cased: Bytes, spans: Indices, filled: int, initials: int
+) -> tuple[int, int]:
     """One dot or comma parts the last two spans: make one word of `3.14`, `1,000` or `u.s`.
 
     `initials` is the value that `filled` had after the last run of initials grew.
@@ -259,7 +291,7 @@ def _join(buffer: Bytes, spans: Indices, filled: int, initials: int) -> tuple[in
     else:
         return filled, -1
     for index in range(stop - start):
-        buffer[write + index] = buffer[start + index]
+        buffer[write + index], cased[write + index] = buffer[start + index], cased[start + index]
     spans[filled - 3] = write + stop - start
     return filled - 2, initials
 
@@ -286,12 +318,16 @@ def _hash_words(buffer: Bytes, spans: Indices, keys: Keys, seconds: Keys) -> Non
     for word in range(np.uint64(len(keys) if longest > 16 else 0)):
         start, stop = spans[word + word], spans[word + word + _ONE]
         if stop - start > 16:
-            key = np.uint64(0)
-            for at in range(start, stop, 16):
-                key = _round(
-                    key, _first_eight(buffer, at, stop), _first_eight(buffer, at + 8, stop)
-                )
-            keys[word] = _marked(key, load_eight(buffer, start))
+            keys[word] = hash_word(buffer, start, stop)
+
+
+@inner_step
+def hash_word(buffer: Bytes, start: int, stop: int) -> Any:
+    """The key of one word. At least 16 bytes of the buffer follow it."""
+    key = np.uint64(0)
+    for at in range(start, stop, 16):
+        key = _round(key, _first_eight(buffer, at, stop), _first_eight(buffer, at + 8, stop))
+    return _marked(key, load_eight(buffer, start))
 
 
 @inner_step

@@ -1,79 +1,232 @@
-"""Compiled look-up of words by key: open addressing, one uint64 a slot.
+"""The one tokeniser, for training and inference: from texts to words, rows, counts and pieces."""
 
-A slot holds the high bits of a key above its row plus one, or 0 when it is free.
-"""
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
-from sentstat.arrays import Indices, Keys
-from sentstat.jit import prefetch, step
-from sentstat.text.scanner import NUMBER_BIT
+from sentstat.arrays import Bytes, Floats, Indices, Keys
+from sentstat.jit import kernel
+from sentstat.strings import check_texts
+from sentstat.text import edits, pieces
+from sentstat.text.folding import FoldTable, build_fold_table
+from sentstat.text.lookup import MOST_WORDS, build_slots
+from sentstat.text.scanner import MARGIN, SEPARATOR
 
-_ROW_BITS = 22
-MOST_WORDS = (1 << _ROW_BITS) - 1
-NUMBER, UNKNOWN = -2, -1
-"""In place of a row: a word outside the vocabulary that starts with a digit, and any other."""
-_ROW = np.uint64(MOST_WORDS)
+Counting = Literal["every", "once", "logarithm"]
+"""How a word that a text holds n times counts: n times, once, or 1 + ln(n) times."""
 
+KINDS = ("known", "code", "parts", "unaccented", "misspelt", "spelt")
+"""The ways in which a word is understood; see `sentstat.text.pieces`."""
 
-def build_slots(keys: Keys) -> Keys:
-    """The table for distinct `keys`. Earlier words get the shorter searches."""
-    slots = np.zeros(1 << (2 * len(keys)).bit_length(), np.uint64)
-    rows = np.arange(len(keys), dtype=np.uint64)
-    probe = np.uint64(0)
-    while len(rows):
-        wanted = (keys[rows] + probe) & np.uint64(len(slots) - 1)
-        entries = keys[rows] & ~_ROW | rows + np.uint64(1)
-        free = np.flatnonzero(slots[wanted] == 0)[::-1]
-        slots[wanted[free]] = entries[free]
-        rows, probe = rows[slots[wanted] != entries], probe + np.uint64(1)
-    return slots
+_COUNTING = {"every": pieces.EVERY, "once": pieces.ONCE, "logarithm": pieces.LOGARITHM}
+_SEPARATOR = bytes([SEPARATOR])
 
 
-@step
-def look_up(
-    keys: Keys, offsets: Indices, slots: Keys, once: bool
-) -> tuple[Indices, Indices, Indices]:
-    """For the words that count: their rows, their places in `keys`, and new offsets."""
-    places, offsets = _first_occurrences(keys, offsets) if once else (np.arange(len(keys)), offsets)
-    rows = np.empty(offsets[-1], np.int64)
-    mask = np.uint64(len(slots) - 1)
-    for word in range(len(rows)):
-        prefetch(slots, keys[np.uint64(places[min(word + 24, len(rows) - 1)])] & mask)
-        key = keys[np.uint64(places[word])]
-        at = key & mask
-        while slots[at] and (slots[at] ^ key) > _ROW:
-            at = (at + np.uint64(1)) & mask
-        missing = NUMBER if key >> NUMBER_BIT & np.uint64(1) else UNKNOWN
-        rows[word] = np.int64(slots[at] & _ROW) - 1 if slots[at] else missing
-    return rows, places, offsets
+@dataclass(frozen=True, eq=False)
+class Pieces:
+    """What words add to their texts: word i has the pieces from `offsets[i]` to `offsets[i + 1]`.
+
+    A piece is `factors` times a row of the table or, where `rows` is negative, the code of its key.
+    """
+
+    rows: Indices
+    keys: Keys
+    factors: Floats
+    offsets: Indices
+    _spans: Indices
 
 
-@step
-def _first_occurrences(keys: Keys, offsets: Indices) -> tuple[Indices, Indices]:
-    longest = 0
-    for text in range(len(offsets) - 1):
-        longest = max(longest, offsets[text + 1] - offsets[text])
-    size = 16
-    while size < max(2 * longest, min(4 * len(keys), 2048)):
-        size *= 2
-    # One past the place of the last word to land in each slot. Words of earlier texts have lower
-    # places, so their slots read as free and the table is never cleared.
-    latest = np.empty(size, np.int64)
-    for slot in range(size):
-        latest[slot] = 0
-    mask = np.uint64(size - 1)
-    places, kept = np.empty(len(keys), np.int64), np.empty(len(offsets), np.int64)
-    kept[0] = count = 0
-    for text in range(len(offsets) - 1):
-        first = offsets[text]
-        for place in range(first, offsets[text + 1]):
-            key = keys[np.uint64(place)]
-            at = key & mask
-            while (latest[at] > first) & (keys[np.uint64(max(latest[at] - 1, 0))] != key):
-                at = (at + np.uint64(1)) & mask
-            places[np.uint64(count)] = place
-            count += latest[at] <= first
-            latest[at] = place + 1
-        kept[text + 1] = count
-    return places, kept
+@dataclass(frozen=True, eq=False)
+class Tokens:
+    """The words of several texts, end to end: text i has those from `offsets[i]` to `offsets[i + 1]`.
+
+    rows: in the vocabulary, or `NUMBER` or `UNKNOWN`, which are negative. counts: how often each occurs
+    in its text. kinds: indices of `KINDS`.
+    """
+
+    keys: Keys
+    rows: Indices
+    counts: NDArray[np.int32]
+    kinds: Indices
+    offsets: Indices
+    pieces: Pieces
+    _texts: Sequence[str]
+    _vocabulary: "Vocabulary"
+    _buffer: Bytes
+    _spans: Indices
+    _places: Indices
+
+    def words(self) -> list[list[str]]:
+        """Each text's words, as folded."""
+        words = self._spelt(self._spans)
+        return [words[start:end] for start, end in pairwise(self.offsets.tolist())]
+
+    def readings(self) -> list[list[str]]:
+        """For each word, the other words that it was read as: its parts, or the word that it misspells."""
+        spelt, rows, found = self._spelt(self.pieces._spans), self.pieces.rows.tolist(), []
+        known = self._vocabulary.words
+        for first, end in pairwise(self.pieces.offsets.tolist()):
+            # Pieces of one span are one part, and a word's own code is its last piece.
+            parts = {tuple(self.pieces._spans[at]): at for at in reversed(range(first, end - 1))}
+            names = [
+                known[rows[at]] if 0 <= rows[at] < len(known) else spelt[at]
+                for at in parts.values()
+            ]
+            found.append([name for name in reversed(names) if name != spelt[end - 1]])
+        return found
+
+    def places(self) -> Indices:
+        """(words, 2): where each word starts and ends in its own text. Of repeats, it is the first."""
+        points = np.frombuffer("\n".join(self._texts).encode("utf-32-le", "replace"), np.uint32)
+        ends = MARGIN + np.cumsum(self._vocabulary.folding.sizes(points))
+        starts = np.cumsum([0, *(len(text) + 1 for text in self._texts)])[:-1]
+        first = np.searchsorted(ends, self._places[:, 0], "right")
+        places = np.column_stack([first, np.searchsorted(ends, self._places[:, 1]) + 1])
+        return places - np.repeat(starts, np.diff(self.offsets))[:, None]
+
+    def set_keys(self) -> Keys:
+        """One key for each text, from its words in any order."""
+        running = np.concatenate([np.zeros(1, np.uint64), np.cumsum(self.keys)])
+        return np.diff(running[self.offsets])
+
+    def _spelt(self, spans: Indices) -> list[str]:
+        buffer = self._buffer.data
+        return [_composed(buffer[start:end]) for start, end in spans.tolist()]
+
+
+@dataclass(frozen=True, eq=False)
+class Vocabulary:
+    """The rules that split texts into words, and the words that have rows in a model's table.
+
+    folding: what each character becomes. counting: see `Counting`. identifiers: whether `c++` keeps its
+    signs and an unknown `getUserName` has parts. spelling: the words in UTF-8, a line each, commonest
+    first. keys: their hashes. ngrams: how many rows of n-grams follow those of the words; with 0, unknown
+    words are not guessed at. edits: the table of `sentstat.text.edits`.
+    """
+
+    folding: FoldTable
+    counting: Counting = "every"
+    identifiers: bool = False
+    spelling: Bytes = field(default_factory=lambda: np.empty(0, np.uint8))
+    keys: Keys = field(default_factory=lambda: np.empty(0, np.uint64))
+    ngrams: int = 0
+    edits: NDArray[np.uint32] = field(default_factory=lambda: np.empty(0, np.uint32))
+
+    @classmethod
+    def empty(cls, counting: Counting = "every", identifiers: bool = False) -> "Vocabulary":
+        """One with no words. With `identifiers`, accents and other marks are kept too."""
+        return cls(build_fold_table(marks=identifiers), counting, identifiers)
+
+    def with_words(self, words: Sequence[str]) -> "Vocabulary":
+        """The same rules with these words, each of which `tokenize` must give back as it is."""
+        spelling = unicodedata.normalize("NFD", "\n".join(words)).encode()
+        bare = Vocabulary(self.folding, "every", self.identifiers)
+        keys = bare.tokenize(words).keys
+        return replace(
+            bare, counting=self.counting, spelling=np.frombuffer(spelling, np.uint8), keys=keys
+        )
+
+    def with_guessing(self, ngrams: int, common: int) -> "Vocabulary":
+        """The same with this many rows of n-grams, and misspellings of the first `common` words."""
+        letters = min(
+            edits.LETTER_BYTES, len(self.spelling), len("\n".join(self.words[:common]).encode())
+        )
+        table = np.zeros(2 * letters + 256, np.uint32)
+        edits.file_words(self._letters, min(common, len(self)), table)
+        return replace(self, ngrams=ngrams, edits=table)
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    @cached_property
+    def words(self) -> list[str]:
+        return _composed(self.spelling.data).split("\n")[: len(self)]
+
+    @cached_property
+    def tables(self) -> tuple[Any, ...]:
+        """What the kernels are given."""
+        rules = np.array(
+            [_COUNTING[self.counting], self.identifiers, len(self), self.ngrams], np.int64
+        )
+        folding, slots = self.folding, build_slots(self.keys)
+        return folding.entries, folding.strings, slots, self._letters, self.edits, rules
+
+    def tokenize(self, texts: Sequence[str], *, repeats: bool = False) -> Tokens:
+        """The words that count in each text, or with `repeats` all."""
+        *tables, rules = self.tables
+        if repeats:
+            rules = np.array([pieces.EVERY, *rules[1:]], np.int64)
+        (buffer, spans, places), words, parts = _describe(join(texts), *tables, rules)
+        keys, rows, indices, counts, kinds, piece_offsets, offsets = words
+        count, filled = len(rows), piece_offsets[-1]
+        pairs = 2 * indices[:count, None] + [0, 1]
+        piece_spans = parts[3][: 2 * filled].reshape(-1, 2)
+        found = Pieces(
+            parts[0][:filled], parts[1][:filled], parts[2][:filled], piece_offsets, piece_spans
+        )
+        each = (keys[:count], rows, counts[:count], kinds[:count], offsets[: len(texts) + 1])
+        return Tokens(*each, found, texts, self, buffer, spans[pairs], places[pairs])
+
+    def ngram_sets(self, words: Sequence[str]) -> tuple[Indices, Indices]:
+        """The rows of each word's n-grams, counted from the first n-gram's, and offsets by word."""
+        bare = Vocabulary(self.folding, ngrams=self.ngrams).tokenize(words)
+        is_ngram = bare.pieces.rows >= 0
+        running = np.concatenate([[0], np.cumsum(is_ngram)])
+        return bare.pieces.rows[is_ngram], running[bare.pieces.offsets[bare.offsets]]
+
+    def is_consistent(self) -> bool:
+        """Whether the kernels, which trust these arrays, stay inside their buffers with them."""
+        arrays = (self.spelling, self.keys, self.edits)
+        if [(a.dtype, a.ndim) for a in arrays] != [(np.uint8, 1), (np.uint64, 1), (np.uint32, 1)]:
+            return False
+        entries = self.edits[len(self.edits) // edits.FILTER_SHARE :]
+        positions = entries[entries > 0] & edits.LETTER_BYTES
+        return bool(
+            0 < len(self) <= MOST_WORDS
+            and self.counting in _COUNTING
+            and 0 <= self.ngrams < 1 << 31
+            and np.diff(np.sort(self.keys)).all()
+            and np.count_nonzero(self.spelling == ord("\n")) == len(self) - 1
+            and np.all((positions > 0) & (positions <= len(self.spelling)))
+            and self.folding.is_consistent()
+        )
+
+    @cached_property
+    def _letters(self) -> Bytes:
+        """The spelling, and enough line ends after it for the kernels to read ahead."""
+        return np.concatenate([self.spelling, np.full(32, ord("\n"), np.uint8)])
+
+
+def join(texts: Sequence[str], first: int = 0) -> bytes:
+    """The scanner's input. `first` is the position of `texts[0]`, for error messages."""
+    try:
+        return _SEPARATOR.join(map(str.encode, texts))
+    except (TypeError, UnicodeEncodeError):
+        check_texts(texts, first)
+        return _SEPARATOR.join(text.encode(errors="replace") for text in texts)
+
+
+def _composed(utf8: memoryview) -> str:
+    return unicodedata.normalize("NFC", str(utf8, "utf-8", "replace"))
+
+
+@kernel
+def _describe(
+    source: bytes,
+    entries: Any,
+    strings: Bytes,
+    slots: Keys,
+    letters: Bytes,
+    edits: Any,
+    rules: Indices,
+) -> Any:
+    return pieces.read(source, entries, strings, slots, letters, edits, rules, True)

@@ -1,5 +1,6 @@
 """The poster's few-shot rule for text: each class is the set of its examples."""
 
+import unicodedata
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -142,7 +143,7 @@ def read_examples(file: Corpus, label: str | None = None) -> tuple[list[str], li
     """The texts and labels of a table. Rows with no text are left out.
 
     `label` names the column of labels; by default it is the one so called, or the only other one.
-    Labels that differ only in case, spacing or Unicode normal form are one class, spelt as it first is.
+    Labels that differ only in case, spacing, Unicode normal form or a final full stop are one class.
     Raises `SentstatError` if a label is missing or the columns are unclear.
     """
     source = as_source(file)
@@ -159,7 +160,7 @@ def read_examples(file: Corpus, label: str | None = None) -> tuple[list[str], li
                     raise SentstatError(f"{batch.table.name}, row {number}: the label is missing")
                 if text.strip():
                     texts.append(text)
-                    labels.append(spellings.setdefault(plain(name), name.strip()))
+                    labels.append(spellings.setdefault(_label_key(name), name.strip()))
     return texts, labels
 
 
@@ -205,6 +206,10 @@ def _label_column(table: Table, wanted: str | None) -> str:
             f"{table.name} has no obvious column of labels; call one label, or pass --label{choices}"
         )
     return named[0] if wanted is None else table.find(wanted)
+
+
+def _label_key(label: str) -> str:
+    return plain(unicodedata.normalize("NFKC", label)).removesuffix(".")
 
 
 def _name(label: Any) -> str | None:

@@ -1,5 +1,6 @@
 """Which words a text has, and what each adds to a pair's score."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,15 +8,21 @@ import numpy as np
 from sentstat.arrays import Floats, unit_rows
 from sentstat.sets import Statistics
 from sentstat.text.encoder import Encoder
+from sentstat.text.model import SentenceModel
+from sentstat.text.pooling import CODE_SIZE, code_entry
+from sentstat.text.table import dequantize
+from sentstat.text.vocabulary import KINDS, Tokens
 
 _PARTNERS = 4096  # Words of the other text among which a word's partner is looked for.
 
 
 @dataclass(frozen=True)
 class Word:
-    """`known` says whether the vocabulary has it. The last two are set for a word of a pair.
+    """A word of a text, which holds it `count` times. `weight` includes the repeats.
 
-    term: its part of the score. partner: the other text's nearest word, if one is at all near.
+    known: whether the vocabulary has it. how: `known`; `parts`, `unaccented` or `misspelt`, with the
+    words that it was `read_as`; `spelt`, by its n-grams; or `code`, if it matches only itself.
+    term: in a pair, its part of the score. partner: the other text's nearest word, if one is at all near.
     """
 
     word: str
@@ -23,6 +30,9 @@ class Word:
     known: bool
     term: float | None = None
     partner: str | None = None
+    how: str = "known"
+    read_as: tuple[str, ...] = ()
+    count: int = 1
 
 
 @dataclass(frozen=True)
@@ -36,11 +46,29 @@ class Explanation:
 
 
 def explain(encoder: Encoder, text: str) -> list[Word]:
-    """The words that count, in order."""
+    """The words of a text that count, in order, and how each was understood."""
+    return _words(encoder, text)[0]
+
+
+def _words(encoder: Encoder, text: str) -> tuple[list[Word], Statistics]:
+    """The words, and what each adds to the text's statistic."""
     tokens = encoder.tokenize([text])
-    weights = encoder.model.row_weights[tokens.rows]
-    parts = zip(tokens.words()[0], weights.tolist(), (tokens.rows >= 0).tolist(), strict=True)
-    return [Word(*word) for word in parts]
+    each = _word_statistics(encoder.model, tokens)
+    columns = (np.sqrt(each.evidence).tolist(), tokens.kinds.tolist(), tokens.counts.tolist())
+    words = [
+        Word(
+            word,
+            weight,
+            KINDS[kind] == "known",
+            how=KINDS[kind],
+            read_as=tuple(read_as),
+            count=count,
+        )
+        for word, read_as, weight, kind, count in zip(
+            tokens.words()[0], tokens.readings(), *columns, strict=True
+        )
+    ]
+    return words, each
 
 
 def explain_pair(encoder: Encoder, a: str, b: str) -> Explanation:
@@ -50,11 +78,11 @@ def explain_pair(encoder: Encoder, a: str, b: str) -> Explanation:
     each text's words share half of that product. The remainder is the score with nothing in common.
     A model with a dense head has no such sum, so there a term is the fall in score without the word.
     """
-    words = explain(encoder, a), explain(encoder, b)
+    both = [_words(encoder, text) for text in (a, b)]
+    words, each = [side[0] for side in both], [side[1] for side in both]
     score = float(encoder.similarity_pairwise([a], [b])[0])
     if not all(words):
         return Explanation(score, score, *([replace(w, term=0.0) for w in side] for side in words))
-    each = [encoder.statistics([word.word for word in side]) for side in words]
     terms = (_shares if encoder.model.head.keeps_direction else _falls)(encoder, a, b, each)
     sides = []
     for own, other in ((0, 1), (1, 0)):
@@ -69,14 +97,30 @@ def explain_pair(encoder: Encoder, a: str, b: str) -> Explanation:
     return Explanation(score, score - sum(sum(side.tolist()) for side in terms), *sides)
 
 
-def _shares(encoder: Encoder, a: str, b: str, each: list[Statistics]) -> list[Floats]:
+def _word_statistics(model: SentenceModel, tokens: Tokens) -> Statistics:
+    pieces = tokens.pieces
+    weights = (model.row_weights[pieces.rows] * pieces.factors).astype(np.float32)
+    scales = model.scales[pieces.rows] * pieces.factors * (pieces.rows >= 0)
+    vectors, coded = (
+        dequantize(model.table[pieces.rows], scales),
+        np.flatnonzero(pieces.rows < 0)[:, None],
+    )
+    dimensions, values = code_entry.py_func(
+        pieces.keys.view(np.int64)[coded], np.arange(CODE_SIZE), model.size
+    )
+    vectors[coded, dimensions] = values * weights[coded]
+    starts = pieces.offsets[:-1]
+    return Statistics(np.add.reduceat(vectors, starts), np.add.reduceat(weights**2, starts))
+
+
+def _shares(encoder: Encoder, a: str, b: str, each: Sequence[Statistics]) -> list[Floats]:
     q, totals = encoder.posterior([a, b]), encoder.statistics([a, b]).total
     scales = np.linalg.norm(q.mean, axis=1) / np.linalg.norm(totals, axis=1).clip(min=1e-20)
     pulls = q.mean[::-1] / (2 * q.variance[0] * encoder.model.typical_kl) * scales[:, None]
     return [words.total @ pull for words, pull in zip(each, pulls, strict=True)]
 
 
-def _falls(encoder: Encoder, a: str, b: str, each: list[Statistics]) -> list[Floats]:
+def _falls(encoder: Encoder, a: str, b: str, each: Sequence[Statistics]) -> list[Floats]:
     whole, score = encoder.statistics([a, b]), encoder.similarity_pairwise([a], [b])
     first, second = (
         encoder.model.head(

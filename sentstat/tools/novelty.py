@@ -5,10 +5,10 @@ import numpy as np
 from sentstat.arrays import Floats, Indices, group_sums, unit_rows, whitening
 from sentstat.text.encoder import Encoder
 
-# Chosen on the training splits of BANKING77 and HWU64, and on the topic sets.
-_COMMON_WORDS, _SHRINKAGE = 3000, 3.0
+# Chosen on the training splits of BANKING77 and HWU64.
+_COMMON_WORDS, _SHRINKAGE = 3000, 1.0
 _USUAL_TIGHTNESS, _PRIOR_EXAMPLES = 0.5, 4.0
-_BASE, _SLOPE, _STEEPNESS = -0.03, 0.5, 18.0
+_BASE, _SLOPE, _STEEPNESS = 0.01, 0.4, 18.0
 
 
 class Novelty:

@@ -11,9 +11,6 @@ from dataclasses import replace
 import numpy as np
 
 from sentstat.arrays import Array, Floats, Indices, squared_lengths, unit_rows
-from sentstat.text.folding import build_fold_table
-from sentstat.text.tokenizer import tokenize
-from sentstat.text.vocabulary import build_slots
 from sentstat.training.lexicon import Lexicon, stem_vectors
 
 # "And" and "or". Any other language has its commas, which alone give most of the gain in English.
@@ -34,8 +31,13 @@ _HALF_TRUST = 500  # Occurrences at which a pair gets half of its change.
 _ANCHOR, _SWEEPS, _BLOCK = 0.2, 6, 128
 
 
-def learn_contrasts(lexicon: Lexicon, sentences: Iterable[list[str]]) -> Lexicon:
-    """The lexicon with each frequent stem's inputs moved, after one pass over the `sentences`."""
+def learn_contrasts(
+    lexicon: Lexicon, sentences: Iterable[list[str]], rare_share: float = 1.0
+) -> Lexicon:
+    """The lexicon with each frequent stem's inputs moved, after one pass over the `sentences`.
+
+    Rare words move only by `rare_share` of that: drawing them together costs searches more than it gains.
+    """
     frequencies = np.bincount(lexicon.stems, lexicon.frequencies)
     chosen = np.argsort(-frequencies, kind="stable")[:_STEMS]
     places = np.full(len(frequencies), -1)
@@ -58,8 +60,9 @@ def learn_contrasts(lexicon: Lexicon, sentences: Iterable[list[str]]) -> Lexicon
     pulls = importance[neighbours] * (cosines / 0.3).clip(0) ** 2
     shifts = _fit(start, neighbours, targets.astype(np.float32), pulls.astype(np.float32)) - start
     moved = (places >= 0) & ~lexicon.held
+    shares = 1 - np.float32(1 - rare_share) * lexicon.rarity(1000, 6000)
     inputs = lexicon.inputs.copy()
-    inputs[moved] = unit_rows(inputs[moved] + shifts[places[moved]])
+    inputs[moved] = unit_rows(inputs[moved] + shares[moved] * shifts[places[moved]])
     return replace(lexicon, inputs=inputs)
 
 
@@ -78,14 +81,14 @@ def _count_listings(
     lexicon: Lexicon, places: Indices, neighbours: Indices, sentences: Iterable[list[str]]
 ) -> tuple[Array, Array]:
     """How often each stem is listed beside each of its neighbours, and how often it occurs."""
-    table, slots, size = build_fold_table(), build_slots(lexicon.keys), len(neighbours)
-    joints = tokenize([f"{_COMMA} {_CONJUNCTIONS.get(lexicon.language, '')}"], table).keys
+    tokenize, size = lexicon.vocabulary.tokenize, len(neighbours)
+    joints = tokenize([f"{_COMMA} {_CONJUNCTIONS.get(lexicon.language, '')}"]).keys
     places = np.append(places, [-1, -1])  # For numbers and unknown words.
     edges = np.append(np.arange(size)[:, None] * size + neighbours, size * size)
     listed, occurrences = np.zeros(len(edges)), np.zeros(size + 1)
     for chunk in sentences:
         # A number between sentences keeps a list from running on into the next.
-        tokens = tokenize([" 0 ".join(chunk).replace(",", f" {_COMMA} ")], table, slots)
+        tokens = tokenize([" 0 ".join(chunk).replace(",", f" {_COMMA} ")], repeats=True)
         stems, joins = places[tokens.rows], np.isin(tokens.keys, joints)
         np.add.at(occurrences, stems, 1)
         at = np.flatnonzero(joins[1:-1] & ~joins[:-2] & ~joins[2:])

@@ -18,8 +18,7 @@ from sentstat.errors import SentstatError
 from sentstat.progress import progress_bar
 from sentstat.storage.atomic import atomic_write, is_stream
 from sentstat.storage.downloads import cache_folder
-from sentstat.text.folding import build_fold_table
-from sentstat.text.tokenizer import tokenize
+from sentstat.text.vocabulary import Vocabulary
 from sentstat.training.documents import description, every_field, is_hub_name, paragraphs
 
 FEWEST_WORDS, MOST_WORDS = 4, 200
@@ -166,13 +165,13 @@ def _splitter(language: str) -> Any:
 
 
 def _usable(sentences: Iterator[str], spec: CorpusSpec) -> Iterator[str]:
-    table = build_fold_table()
+    tokenize = Vocabulary.empty("once").tokenize
     banned: set[int] = set()
     for file in spec.excluded_files():
         fields = list(every_field(file, spec.encoding))
-        banned.update(tokenize(fields, table, once=True).set_keys().tolist())
+        banned.update(tokenize(fields).set_keys().tolist())
     while chunk := list(islice(sentences, _CHUNK)):
-        tokens = tokenize(chunk, table, once=True)
+        tokens = tokenize(chunk)
         counts: Indices = np.diff(tokens.offsets)
         for sentence, count, key in zip(chunk, counts, tokens.set_keys().tolist(), strict=True):
             if FEWEST_WORDS <= count <= MOST_WORDS and key not in banned:

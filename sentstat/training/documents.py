@@ -11,7 +11,7 @@ from typing import Any
 from sentstat.corpus.columns import find_column
 from sentstat.corpus.lines import Lines
 from sentstat.corpus.reader import batches, open_corpus
-from sentstat.corpus.source import Kind, Source
+from sentstat.corpus.source import COMPRESSORS, Kind, Source
 from sentstat.corpus.table import NoRowsError
 from sentstat.errors import SentstatError
 from sentstat.storage.atomic import is_stream
@@ -22,7 +22,9 @@ _WIKIEXTRACTOR_TAG = re.compile(r"<doc id=.*>|</doc>")
 
 def is_hub_name(source: str) -> bool:
     """Whether it names a Hub data set, `owner/name[:config]`, rather than a path."""
-    return bool(_HUB_NAME.fullmatch(source)) and not Path(source).parent.exists()
+    path = Path(source)
+    names_a_file = Kind.named_by(path) is not Kind.TEXT or path.suffix in (".txt", *COMPRESSORS)
+    return bool(_HUB_NAME.fullmatch(source)) and not (names_a_file or path.parent.exists())
 
 
 def paragraphs(source: Source) -> Iterator[str]:

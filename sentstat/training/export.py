@@ -11,11 +11,11 @@ from sentstat.core import NeuralStatistician
 from sentstat.errors import SentstatError
 from sentstat.heads import StoredHead
 from sentstat.text.encoder import Encoder
-from sentstat.text.folding import build_fold_table
 from sentstat.text.model import SentenceModel
 from sentstat.text.table import quantize
 from sentstat.training.lexicon import Lexicon
 from sentstat.training.recipe import Recipe
+from sentstat.training.spelling import learn_spelling
 
 
 @torch.no_grad()
@@ -26,25 +26,34 @@ def export(
     sentences: Sequence[str],
     provenance: Mapping[str, Any],
 ) -> SentenceModel:
-    """Evaluate f once for each word. `sentences`, in random order, set the scale of similarity."""
+    """Evaluate f once for each word, and fit the spelling network to the results.
+
+    `sentences`, in random order, set the scale of similarity.
+    """
     # A word's row stands in for its key too, which only has to tell words apart.
     rows = torch.arange(len(lexicon.words))[:, None].expand(-1, 2)
     features = torch.cat([network.statistic(network.encoder(part)) for part in rows.split(4096)])
-    table, scales = quantize(features.numpy())
+    vocabulary, vectors, weights = lexicon.vocabulary, features.numpy(), lexicon.weights
+    table, scales = quantize(vectors)
+    scales *= weights
+    if recipe.spelling:
+        vocabulary, ngrams = learn_spelling(vocabulary, vectors)
+        more_rows, more_scales = quantize(ngrams * np.float32(lexicon.unknown_weight))
+        table, scales = np.vstack([table, more_rows]), np.append(scales, more_scales)
+        weights = np.append(
+            weights, np.linalg.norm(ngrams, axis=1) * np.float32(lexicon.unknown_weight)
+        )
     parameters = {name: value.numpy().copy() for name, value in network.head.values.items()}
     model = SentenceModel(
-        spelling=np.frombuffer("\n".join(lexicon.words).encode(), np.uint8),
-        keys=lexicon.keys,
+        vocabulary=vocabulary,
         table=table,
-        scales=scales * lexicon.weights,
-        weights=lexicon.weights,
+        scales=scales,
+        weights=weights,
         number_weight=lexicon.number_weight,
         unknown_weight=lexicon.unknown_weight,
-        once=recipe.weighted,
-        folding=build_fold_table(),
         head=StoredHead(network.head.name, parameters),
         typical_kl=1.0,
-        provenance=provenance,
+        provenance={**provenance, "language": lexicon.language},
     )
     others = [sentences[index] for index in np.random.default_rng(0).permutation(len(sentences))]
     typical_kl = float(Encoder(model).divergence(sentences, others).mean())

@@ -16,31 +16,27 @@ from sentstat.core import (
     Ragged,
     mlp,
 )
-from sentstat.text.folding import build_fold_table
 from sentstat.text.pooling import CODE_SIZE, code_entry
-from sentstat.text.tokenizer import tokenize
-from sentstat.text.vocabulary import build_slots
 from sentstat.training.lexicon import Lexicon
 from sentstat.training.recipe import Recipe
 
-# Any faster growth of precision with evidence lets differences in length swamp those in meaning.
-_EXPONENT = 0.05
 _FREE_WIDTH = 300
 
 
 class WordSets:
     """Turns sentences into ragged sets of words."""
 
-    def __init__(self, lexicon: Lexicon, recipe: Recipe) -> None:
-        self._slots = build_slots(lexicon.keys)
+    def __init__(self, lexicon: Lexicon) -> None:
+        self._vocabulary = lexicon.vocabulary
         missing = [lexicon.number_weight, lexicon.unknown_weight]
         self._weights = np.append(lexicon.weights, missing).astype(np.float32)
-        self._once = recipe.weighted
 
     def __call__(self, sentences: Sequence[str]) -> Ragged:
-        tokens = tokenize(sentences, build_fold_table(), self._slots, once=self._once)
-        words = np.column_stack([tokens.rows, tokens.keys.view(np.int64)])
-        arrays = (words, np.diff(tokens.offsets), self._weights[tokens.rows])
+        tokens = self._vocabulary.tokenize(sentences)
+        pieces = tokens.pieces
+        words = np.column_stack([pieces.rows, pieces.keys.view(np.int64)])
+        sizes = np.diff(pieces.offsets[tokens.offsets])
+        arrays = (words, sizes, self._weights[pieces.rows] * pieces.factors)
         return Ragged(*map(torch.from_numpy, arrays))
 
 
@@ -156,9 +152,9 @@ def build_network(lexicon: Lexicon, recipe: Recipe) -> NeuralStatistician:
     size = lexicon.inputs.shape[1]
     scaled = Scaled(float(vectors.table[:10_000].std()))
     if recipe.sphere:
-        encoder: nn.Module = NearbyFeatures(vectors, lexicon, recipe)
+        encoder: nn.Module = NearbyFeatures(vectors, lexicon, recipe) if recipe.reach else vectors
         features, width = size, 64
-        head = LearnedHead.sphere(size, exponent=_EXPONENT)
+        head = LearnedHead.sphere(size, exponent=recipe.exponent)
         decoder = Conditional(16, size, size, scaled)
     else:
         features, width = size if recipe.identity else _FREE_WIDTH, _FREE_WIDTH

@@ -19,9 +19,15 @@ from sentstat.text.model import SentenceModel
 from sentstat.training.contrast import learn_contrasts
 from sentstat.training.corpus import CorpusSpec, Sentences, prepare_corpus
 from sentstat.training.export import export
-from sentstat.training.lexicon import Lexicon, build_lexicon
+from sentstat.training.lexicon import (
+    Lexicon,
+    build_lexicon,
+    ignore_idle_accents,
+    tell_rare_words_apart,
+)
 from sentstat.training.networks import WordSets, build_network
-from sentstat.training.recipe import Recipe
+from sentstat.training.recipe import FOR_PAIRS, Recipe
+from sentstat.training.usage import weigh_nouns
 from sentstat.training.vectors import load_vectors
 
 _FEWEST_STEPS = 100
@@ -51,6 +57,8 @@ def train_from_sources(
     """Prepare the corpus and the lexicon, then `train_sentence_model`."""
     # What can be refused quickly comes before the minutes that a corpus takes.
     where = choose_device(device)
+    team.join(where)
+    recipe = team.from_leader(_recipe_to_resume(recipe, folder))[0]
     word_vectors = load_vectors(vectors)
     corpus = prepare_corpus(spec)
     lexicon = build_lexicon(word_vectors, corpus, spec.language, recipe)
@@ -87,16 +95,17 @@ def train_sentence_model(
         "steps": steps,
         "seed": seed,
     }
-    checksums = [zlib.crc32(part.tobytes()) for part in (lexicon.keys, lexicon.inputs[:1000])]
+    checksums = [
+        zlib.crc32(part.tobytes()) for part in (lexicon.vocabulary.keys, lexicon.inputs[:1000])
+    ]
     identity = provenance | {"corpus": corpus.folder.name, "lexicon": checksums}
     name = sha256(json.dumps(identity).encode()).hexdigest()[:16]
     folder = folder or cache_folder() / "runs" / name
 
-    if recipe.contrast and steps:
-        lexicon = learn_contrasts(lexicon, corpus.chunks())
+    lexicon = refine(lexicon, corpus if steps else None, recipe)
     with seeded(seed):
         network = build_network(lexicon, recipe)
-    word_sets = WordSets(lexicon, recipe)
+    word_sets = WordSets(lexicon)
 
     def batches(number: int, generator: Generator) -> Ragged:
         return word_sets(corpus.shuffled(number * batch, batch, seed))
@@ -125,11 +134,23 @@ def train_sentence_model(
     return Trained(export(network, lexicon, recipe, sentences, provenance), network, folder)
 
 
+def refine(lexicon: Lexicon, corpus: Sentences | None, recipe: Recipe) -> Lexicon:
+    """The stages before the network's. Without a corpus, those that learn from one are left out."""
+    if corpus and recipe.contrast:
+        lexicon = learn_contrasts(lexicon, corpus.chunks(), recipe.rare_contrast)
+    if corpus and recipe.noun_power:
+        lexicon = weigh_nouns(lexicon, corpus.chunks(), recipe.noun_power)
+    if recipe.rare_code:
+        lexicon = tell_rare_words_apart(lexicon, recipe.rare_code)
+    return ignore_idle_accents(lexicon) if recipe.identifiers else lexicon
+
+
 def _recipe_to_resume(recipe: Recipe, folder: Path | None) -> tuple[Recipe, dict[str, Any]]:
-    """The recipe, and its record in a checkpoint. A run that release 0.1 began keeps its own."""
+    """The recipe, and its record in a checkpoint. A run that an earlier release began keeps its own."""
     if folder is not None and (folder / CHECKPOINT_NAME).is_file():
         identity = CHECKPOINT.load(folder / CHECKPOINT_NAME)[1]["run"]["identity"] or {}
         stored = identity.get("recipe", {})
-        if "contrast" not in stored and stored.get("sphere") == recipe.sphere:
-            return Recipe(**stored, contrast=False, reach=0.3, width=512), stored
+        if stored.keys() != asdict(recipe).keys() and stored.get("sphere") == recipe.sphere:
+            unrecorded = FOR_PAIRS | {"contrast": False, "reach": 0.3, "width": 512}
+            return Recipe(**unrecorded | stored), stored
     return recipe, asdict(recipe)

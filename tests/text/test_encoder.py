@@ -42,9 +42,7 @@ def test_similarity_is_high_for_a_paraphrase_and_near_zero_for_unrelated_text(en
     paraphrase, unrelated = encoder.similarity_pairwise(A[:2], B[:2])
     assert paraphrase > 0.5
     assert abs(unrelated) < 0.2
-    assert encoder.similarity_pairwise("the cat sat", "sat, the the CAT") == pytest.approx(
-        1, abs=1e-6
-    )
+    assert encoder.similarity_pairwise("the cat sat", "sat, the CAT") == pytest.approx(1, abs=1e-6)
 
 
 def test_the_similarity_matrix_holds_every_pair(encoder):
@@ -78,6 +76,31 @@ def test_unknown_text_matches_itself_and_no_other(encoder):
     assert (scores[~np.eye(6, dtype=bool)] < 0.25).all()
 
 
+@pytest.mark.parametrize(
+    ("a", "b", "least", "most"),
+    [
+        ("pasword", "password", 0.85, 0.99),
+        ("recieve", "receive", 0.85, 0.99),
+        ("getUserName", "get user name", 0.8, 0.99),
+        ("getUserName", "get_user_name", 0.8, 0.99),
+        ("128GB", "128 GB", 0.8, 0.99),
+        ("v3.11.4", "3.11.4", 0.5, 0.99),
+        ("v3.11.4", "3.11", 0.4, 0.99),
+        ("café naïve", "cafe naive", 0.999, 1.001),
+        ("Müllerová", "Mullerova", 0.6, 0.99),
+        ("hyperglycosylation", "glycosylation", 0.25, 0.99),
+        ("C++", "C#", -1, 0.8),
+        ("C", "C#", -1, 0.8),
+        ("C", "C++", -1, 0.8),
+        ("dưa", "dừa", -1, 0.6),
+        ("カラス", "ガラス", -1, 0.6),
+        ("ไม่", "ไม้", -1, 0.6),
+    ],
+)
+def test_unknown_words_and_identifiers_are_near_what_they_stand_for(encoder, a, b, least, most):
+    assert least < encoder.similarity_pairwise(a, b)[0] < most
+
+
 def test_the_way_text_is_typed_does_not_change_a_bit(encoder):
     typed = [
         "I don't like John's café",
@@ -104,7 +127,9 @@ def test_every_word_of_a_very_long_text_counts(encoder):
     numbers = encoder.statistics(" ".join(map(str, range(300_000))))
     assert numbers.evidence[0] == pytest.approx(300_000 * encoder.model.number_weight**2)
     late = "the " * 1_000_000 + "giraffe"
-    np.testing.assert_array_equal(encoder.encode(late), encoder.encode("the giraffe"))
+    the, giraffe = encoder.statistics(["the", "giraffe"]).total
+    expected = (1 + np.log(1e6)) * the + giraffe
+    np.testing.assert_allclose(encoder.statistics(late).total[0], expected, atol=1e-5)
     assert encoder.tokenize(["x" * 1_000_000, "1." * 500_000]).offsets.tolist() == [0, 1, 2]
 
 

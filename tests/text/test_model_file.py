@@ -9,8 +9,14 @@ from sentstat.text.model import BUNDLED, MODEL
 
 
 def test_the_bundled_model_is_small_and_its_fingerprint_is_true(encoder):
-    assert BUNDLED.stat().st_size <= 25_000_000
+    assert BUNDLED.stat().st_size <= 30_000_000
     assert replace(encoder.model).fingerprint == encoder.fingerprint
+
+
+def test_load_can_insist_on_a_fingerprint(encoder):
+    assert Encoder.load(fingerprint=encoder.fingerprint).fingerprint == encoder.fingerprint
+    with pytest.raises(SentstatError, match="not f73dcd2627d614e5; load the model that made"):
+        Encoder.load(fingerprint="f73dcd2627d614e5")
 
 
 def test_the_fingerprint_follows_the_weights_and_not_the_provenance(encoder):
@@ -26,7 +32,7 @@ def test_the_fingerprint_follows_the_weights_and_not_the_provenance(encoder):
         lambda content: b"<html>Not found</html>",
         lambda content: content[: len(content) // 2],
         lambda content: content[:-9000] + bytes([content[-9000] ^ 1]) + content[-8999:],
-        lambda content: content.replace(b'number_weight\\": 1', b'number_weight\\": 2'),
+        lambda content: content.replace(b'number_weight\\": 0', b'number_weight\\": 2'),
     ],
 )
 def test_a_damaged_file_is_refused(damage, tmp_path):
@@ -46,6 +52,8 @@ def test_a_damaged_file_is_refused(damage, tmp_path):
         ("scales", lambda array: array * np.nan),
         ("weights", lambda array: array[:5]),
         ("spelling", lambda array: array[:5]),
+        ("edits", lambda array: np.full_like(array, 1 << 19)),
+        ("edits", lambda array: array.astype(np.uint8)),
         ("fold/entries", lambda array: array[:-300]),
         ("fold/entries", lambda array: array + np.uint32(1 << 20)),
         ("fold/strings", lambda array: array[:10]),

@@ -10,13 +10,14 @@ import reference
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sentstat.text.folding import build_fold_table
-from sentstat.text.tokenizer import tokenize
-from sentstat.text.vocabulary import UNKNOWN, build_slots
+from sentstat.text.lookup import UNKNOWN
+from sentstat.text.vocabulary import Vocabulary
+
+PLAIN, MARKED = Vocabulary.empty(), Vocabulary.empty(identifiers=True)
 
 
-def words(text):
-    return tokenize([text], build_fold_table()).words()[0]
+def words(text, vocabulary=PLAIN):
+    return vocabulary.tokenize([text]).words()[0]
 
 
 @pytest.mark.parametrize(
@@ -50,19 +51,51 @@ def test_normal_form_and_case_do_not_matter(text):
     assert all(words(form) == words(text) for form in [*forms, text.upper(), text.lower()])
 
 
-@given(st.lists(st.text()))
-def test_any_batch_agrees_with_the_reference(texts):
-    tokens = tokenize(texts, build_fold_table())
-    expected = [reference.words(text) for text in texts]
-    assert tokens.words() == expected
-    assert tokens.keys.tolist() == [reference.key(word) for text in expected for word in text]
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("C++, C#, C and c++11; a+b, x#y, ticket#5", "c++ c# c and c++ 11 a b x y ticket 5"),
+        ("CAFÉ İstanbul DỪA ガラス ไม้ ≠", "café istanbul dừa ガラス ไม้"),
+    ],
+)
+def test_signs_and_marks_that_make_another_word_are_kept(text, expected):
+    for form in ("NFC", "NFD"):
+        assert words(unicodedata.normalize(form, text), MARKED) == expected.split()
+
+
+@given(st.lists(st.text()), st.booleans())
+def test_any_batch_agrees_with_the_reference(texts, identifiers):
+    tokens = (MARKED if identifiers else PLAIN).tokenize(texts)
+    assert tokens.words() == [reference.words(text, identifiers) for text in texts]
+    scanned = [word for text in texts for word, _ in reference.scan(text, identifiers)]
+    assert tokens.keys.tolist() == list(map(reference.key, scanned))
+
+
+@given(st.lists(st.text("aB1 ,.+#-éß東👍\u200b\U0001d400"), max_size=4))
+def test_each_words_place_in_its_text_holds_that_word(texts):
+    tokens = MARKED.tokenize(texts)
+    owners = np.repeat(np.arange(len(texts)), np.diff(tokens.offsets))
+    found = [
+        texts[owner][start:end] for owner, (start, end) in zip(owners, tokens.places(), strict=True)
+    ]
+    assert [words(text, MARKED) for text in found] == [[w] for each in tokens.words() for w in each]
+
+
+def test_the_places_of_clitics():
+    assert MARKED.tokenize(["é", "We'll don't"]).places().tolist() == [
+        [0, 1],
+        [0, 2],
+        [3, 5],
+        [6, 9],
+        [10, 11],
+    ]
 
 
 def test_every_word_is_found_in_its_own_row_and_no_other_is():
-    table, known = build_fold_table(), [f"w{index}" for index in range(20_000)]
-    slots = build_slots(tokenize(known, table).keys)
-    np.testing.assert_array_equal(tokenize(known, table, slots).rows, np.arange(20_000))
-    assert (tokenize([f"x{word}" for word in known], table, slots).rows == UNKNOWN).all()
+    known = [f"w{index}" for index in range(20_000)]
+    vocabulary = PLAIN.with_words(known)
+    np.testing.assert_array_equal(vocabulary.tokenize(known).rows, np.arange(20_000))
+    assert (vocabulary.tokenize([f"x{word}" for word in known]).rows == UNKNOWN).all()
 
 
 def test_the_kernel_stays_in_bounds_on_random_input():

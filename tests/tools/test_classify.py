@@ -79,6 +79,17 @@ def test_a_row_that_is_far_from_every_class_has_no_label(cli):
     ]
 
 
+def test_ten_banking_intents_keep_their_rows_and_refuse_other_commands(encoder, data):
+    texts, labels = map(np.array, read_examples(data / "banking77/train.csv"))
+    tests, truth = map(np.array, read_examples(data / "banking77/test.csv"))
+    names = np.unique(labels)[::8]
+    rows = np.concatenate([np.flatnonzero(labels == name)[:5] for name in names])
+    classifier = Classifier(encoder, texts[rows], labels[rows])
+    own, others = map(classifier.predict, (tests[np.isin(truth, names)], data / "hwu64/test.csv"))
+    assert np.mean([each.label is not None for each in own]) > 0.9
+    assert np.mean([each.label is None for each in others]) > 0.7
+
+
 def test_each_file_has_its_own_encoding_and_a_label_has_one_spelling(cli, refused):
     examples = "text,label\nmy card,volée\na stolen card,vole\u0301e\nlate transfer,virement\n"
     Path("examples.csv").write_text(examples, "utf-8")

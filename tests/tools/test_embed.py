@@ -64,7 +64,7 @@ def test_a_long_file_keeps_its_order_and_its_posteriors(cli, encoder):
     np.testing.assert_array_equal(saved.variance, exact.variance)
     assert Path("p.safetensors").stat().st_size < 0.52 * Path("b.npy").stat().st_size
     with pytest.raises(SentstatError, match=f"was made by model {encoder.fingerprint}"):
-        load_posteriors("p.safetensors", Encoder(replace(encoder.model, once=False)))
+        load_posteriors("p.safetensors", Encoder(replace(encoder.model, number_weight=2.0)))
 
 
 def test_standard_input_needs_an_output(cli, refused, encoder, monkeypatch):

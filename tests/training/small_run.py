@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from sentstat.text.folding import build_fold_table
-from sentstat.text.tokenizer import tokenize
+from sentstat.text.vocabulary import Vocabulary
 from sentstat.training.corpus import Sentences
 from sentstat.training.lexicon import Lexicon
 from sentstat.training.pipeline import train_sentence_model
@@ -22,9 +21,8 @@ def run(folder):
     np.cumsum([0, *map(len, lines)], dtype="<i8").tofile(corpus.folder / "starts.bin")
     lexicon = Lexicon(
         language="en",
-        words=WORDS,
+        vocabulary=Vocabulary.empty("once").with_words(WORDS),
         stems=np.arange(6),
-        keys=tokenize(WORDS, build_fold_table()).keys,
         frequencies=np.full(6, 0.01),
         inputs=np.eye(6, 8, dtype=np.float32),
         weights=np.ones(6, np.float32),

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from sentstat.arrays import unit_rows
-from sentstat.text.folding import build_fold_table
-from sentstat.text.tokenizer import tokenize
+from sentstat.text.vocabulary import Vocabulary
 from sentstat.training.contrast import learn_contrasts
 from sentstat.training.lexicon import Lexicon
 
@@ -16,9 +15,8 @@ def lexicon(language="en"):
     inputs[:3, -1] = 1
     return Lexicon(
         language=language,
-        words=WORDS,
+        vocabulary=Vocabulary.empty("once").with_words(WORDS),
         stems=np.arange(len(WORDS)),
-        keys=tokenize(WORDS, build_fold_table()).keys,
         frequencies=np.full(len(WORDS), 1e-4),
         inputs=unit_rows(inputs),
         weights=np.ones(len(WORDS), np.float32),

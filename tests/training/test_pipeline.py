@@ -7,16 +7,25 @@ import numpy as np
 import pytest
 import torch
 
-from sentstat import Encoder
+from sentstat import Encoder, explain
 from sentstat.text.table import dequantize, quantize
+from sentstat.text.vocabulary import Vocabulary
+from sentstat.training import usage
 from sentstat.training.corpus import CorpusSpec, prepare_corpus
 from sentstat.training.lexicon import build_lexicon
 from sentstat.training.networks import WordSets
-from sentstat.training.pipeline import train_sentence_model
+from sentstat.training.pipeline import refine, train_from_sources, train_sentence_model
 from sentstat.training.recipe import RECIPES, Preset, Recipe
+from sentstat.training.usage import weigh_nouns
 from sentstat.training.vectors import load_vectors
 
-TEXTS = ["The cat runs and the dog sleeps", "money money loan", "not 7 zxqv snow", "", "Привет"]
+TEXTS = [
+    "The cat runs and the dog sleeps",
+    "money money loan",
+    "not 7 zxqv snowStorm2",
+    "",
+    "Привет",
+]
 
 
 @pytest.fixture(scope="module")
@@ -30,17 +39,22 @@ def vectors(world):
 
 
 @pytest.mark.parametrize(
-    "recipe", [*RECIPES.values(), Recipe(sphere=False)], ids=[*RECIPES, "free with codes"]
+    "recipe",
+    [*RECIPES.values(), Recipe(sphere=False), Recipe(reach=0.05, split_weight=0.04)],
+    ids=[*RECIPES, "free with codes", "with an MLP"],
 )
 def test_the_exported_model_is_the_network(recipe, corpus, vectors, tmp_path):
-    recipe = replace(recipe, batch=32, learning_rate=3e-3)
+    recipe = replace(recipe, batch=32, learning_rate=3e-3, spelling=False)
     lexicon = build_lexicon(vectors, corpus, "en", recipe)
     trained = train_sentence_model(
         corpus, lexicon, recipe, steps=100, folder=tmp_path, device="cpu"
     )
     trained.model.save(tmp_path / "model")
     encoder = Encoder.load(tmp_path / "model")
-    sets, network = WordSets(lexicon, recipe)(TEXTS), trained.network.requires_grad_(False)
+    sets, network = (
+        WordSets(refine(lexicon, corpus, recipe))(TEXTS),
+        trained.network.requires_grad_(False),
+    )
     exact = network.statistic(network.encoder(sets.values))
 
     # A stored row has four bits a value. With the same rounding the two must agree closely.
@@ -74,14 +88,48 @@ def test_the_poster_gets_raw_vectors_and_every_token(corpus, vectors):
     lexicon = build_lexicon(vectors, corpus, "en", recipe)
     raw = vectors.matrix[[vectors.words.index(word) for word in lexicon.words]]
     np.testing.assert_array_equal(lexicon.inputs, raw)
-    assert WordSets(lexicon, recipe)(["cat cat zxqv"]).weights.tolist() == [1, 1, 0]
+    assert WordSets(lexicon)(["cat cat zxqv"]).weights.tolist() == [1, 1, 0]
 
 
 def test_a_language_without_frequencies_or_stemmer_uses_the_corpus(corpus, vectors):
     lexicon = build_lexicon(vectors, corpus, "tlh", Recipe())
     assert lexicon.frequency_source == "corpus"
-    assert lexicon.words[:2] == ["the", "and"]
+    assert {lexicon.words[row] for row in np.argsort(-lexicon.frequencies)[:2]} == {"the", "and"}
     assert np.isfinite(lexicon.weights).all()
+
+
+def test_a_model_of_any_language_learns_its_spelling(tmp_path):
+    """Here a word's ending gives its meaning."""
+    random, lines = np.random.default_rng(0), []
+    for ending in ("ович", "ская"):
+        centre = random.normal(size=12)
+        for _ in range(150):
+            word = "".join(random.choice(list("бгджзлмнпртуэюя"), 5)) + ending
+            lines.append(" ".join([word, *map(str, centre + 0.3 * random.normal(size=12))]))
+    (tmp_path / "v.txt").write_text("\n".join(lines), "utf-8")
+    words = [line.split()[0] for line in lines]
+    (tmp_path / "c.txt").write_text("\n".join(" ".join(words[at::60]) for at in range(60)), "utf-8")
+    spec = CorpusSpec([str(tmp_path / "c.txt")], language="tlh")
+    encoder = Encoder(train_from_sources(spec, str(tmp_path / "v.txt"), Recipe(), steps=1).model)
+    scores = encoder.similarity(
+        ["щщщщщович", "щщщщщская"], [" ".join(words[:150]), " ".join(words[150:])]
+    )
+    assert scores.argmax(1).tolist() == [0, 1]
+    assert explain(encoder, words[0][1:])[0].read_as == (words[0],)
+
+
+def test_words_that_follow_articles_gain_weight(corpus, vectors):
+    lexicon = build_lexicon(vectors, corpus, "en", Recipe())
+    weighed = weigh_nouns(lexicon, [["the cat runs and a dog sleeps"] * 100], 0.1)
+    change = dict(zip(lexicon.words, weighed.weights / lexicon.weights, strict=True))
+    assert change["cat"] > change["rain"] == change["not"] == 1 > change["runs"]
+
+
+def test_a_common_misspelling_leaves_the_vocabulary_and_a_real_word_stays(monkeypatch):
+    monkeypatch.setattr(usage, "_LEAST_RANK", 0)
+    words, counts = ["receive", "recieve", "deceive", "receives"], np.array([900, 1, 1, 1])
+    found = usage.misspellings(Vocabulary.empty(), words, np.ones((4, 2), np.float32), counts)
+    assert found.tolist() == [False, True, False, False]
 
 
 def test_the_command_makes_a_model_that_the_others_take(cli, world):
@@ -100,7 +148,7 @@ def test_the_command_makes_a_model_that_the_others_take(cli, world):
 def test_the_command_refuses_quickly_and_keeps_its_inputs(refused, world):
     corpus, vectors = world / "corpus.txt", ["--vectors", world / "vectors.txt"]
     assert "also an input" in refused("train", corpus, *vectors, "-o", corpus)
-    assert "no file or folder" in refused("train", "data/missing.txt", *vectors, "-o", "model")
+    assert "no file" in refused("train", "data/missing.txt", *vectors, "-o", "model")
     assert "spacy download xx_core_web_lg" in refused(
         "train", corpus, "--vectors", "xx_core_web_lg", "-o", "m"
     )
