@@ -22,7 +22,7 @@ def namespace(array: Array) -> Any:
 
 def unit_rows(vectors: Floats) -> Floats:
     """Each row at length 1. Zeros stay zeros."""
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-20)
+    return vectors / np.sqrt(squared_lengths(vectors)).clip(min=1e-20)[:, None]
 
 
 def squared_lengths(vectors: Array) -> Array:
@@ -37,8 +37,11 @@ def group_sums(rows: Array, groups: Indices) -> Array:
     return np.add.reduceat(rows[np.argsort(groups, kind="stable")], sizes.cumsum() - sizes)
 
 
-def whitening(rows: Floats, shrinkage: float) -> Floats:
-    """A matrix that shortens the directions in which `rows` spread most; less, the more `shrinkage`."""
+def whitening(rows: Floats, shrinkage: float, strength: float = 1.0) -> Floats:
+    """A matrix that shortens the directions in which `rows` spread most; less, the more `shrinkage`.
+
+    It does not rotate, so at `strength` 0 it is the identity.
+    """
     spread, axes = np.linalg.eigh((rows.T @ rows).astype(float))
     relative = spread.clip(min=0) / max(spread.mean(), 1e-6)
-    return (axes / np.sqrt(relative + shrinkage)).astype(np.float32)
+    return (axes * (relative + shrinkage) ** (-0.5 * strength) @ axes.T).astype(np.float32)

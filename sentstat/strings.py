@@ -1,6 +1,6 @@
 """What counts as a list of texts, wherever the Python interface takes one."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TypeAlias
 
 from sentstat.errors import SentstatError
@@ -30,6 +30,15 @@ def as_list(texts: Texts) -> list[str]:
     if hasattr(texts, "to_pylist"):
         return texts.to_pylist()
     return texts.tolist() if hasattr(texts, "tolist") else list(texts)
+
+
+def in_blocks(batches: Iterable[list[str]], characters: int = 1 << 20) -> Iterator[list[str]]:
+    """The same texts, with each batch that is much longer than `characters` divided."""
+    for texts in batches:
+        if len(texts) > 1 and sum(map(len, texts)) > 2 * characters:
+            yield from in_blocks([texts[: len(texts) // 2], texts[len(texts) // 2 :]], characters)
+        elif texts:
+            yield texts
 
 
 def check_texts(texts: Iterable[object], first: int = 0) -> None:

@@ -9,10 +9,11 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 import torch
 
-from sentstat.core import Objective, Schedule, team, train
+from sentstat.core import Objective, Schedule, distributed, train
 from sentstat.core.checkpoint import same_shapes
+from sentstat.core.loading import Batches
 from sentstat.core.objective import Model
-from sentstat.core.trainer import Batches, seeded
+from sentstat.core.trainer import seeded
 from sentstat.errors import SentstatError
 from sentstat.storage.tensors import Format
 
@@ -86,7 +87,7 @@ class Experiment(Generic[M]):
             after_step=after_step,
         )
         arrays = {name: _halved(tensor) for name, tensor in model.state_dict().items()}
-        if team.rank() == 0:
+        if distributed.rank() == 0:
             WEIGHTS.save(folder / WEIGHTS_NAME, arrays, identity | {"seconds": round(seconds)})
         return seconds
 

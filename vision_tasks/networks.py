@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from sentstat.core.devices import memory_format
+
 Layers = Sequence[tuple[int, int]]
 """(channels, stride) of each convolution."""
 
@@ -74,4 +76,5 @@ class _Map(nn.Module):
         self.shape = (side, side, channels)
 
     def forward(self, vectors: Tensor) -> Tensor:
-        return torch.unflatten(vectors, 1, self.shape).permute(0, 3, 1, 2)
+        maps = torch.unflatten(vectors, 1, self.shape).permute(0, 3, 1, 2)
+        return maps.contiguous(memory_format=memory_format(maps.device))

@@ -25,6 +25,7 @@ for command in (
     evaluating.evaluate,
     evaluating.sts2016,
     evaluating.senteval,
+    training.adapt,
     training.train,
 ):
     app.command()(with_reading_options(command))

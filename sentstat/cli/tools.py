@@ -162,8 +162,15 @@ def classify(
     files: FilesArgument,
     reading: Source,
     example_reading: Source,
+    unlabelled_reading: Source,
     examples: Annotated[Path, typer.Option(help="A table with the columns text and label.")],
     label: Annotated[str | None, typer.Option(help="The examples' column of labels.")] = None,
+    unlabelled: Annotated[
+        Path | None,
+        typer.Option(
+            "--unlabelled", "--unlabeled", help="Rows like FILE's to learn from, or FILE itself."
+        ),
+    ] = None,
     closed: Annotated[
         bool,
         typer.Option("--closed", help="Every row belongs to a class: always take the nearest."),
@@ -184,16 +191,19 @@ def classify(
 
     source = replace(reading, path=files)
     taught = second_source(example_reading, examples, source)
-    target = Output(output, [*taught.paths(), model], as_json)
-    classifier = Classifier(load_encoder(model), *read_examples(taught, label))
+    more = None if unlabelled is None else second_source(unlabelled_reading, unlabelled, source)
+    if more and files == [unlabelled]:
+        more = source
+    target = Output(output, [*taught.paths(), *(more.paths() if more else []), model], as_json)
+    classifier = Classifier(load_encoder(model), *read_examples(taught, label), unlabelled=more)
     names = {name: one_line(name) for name in classifier.labels} | {None: "-"}
     quoted = {name: json.dumps(name) for name in names}
-    width, unlabelled = max(map(len, ["label", *names.values()])) + 4 * (not closed), 0
+    width, far = max(map(len, ["label", *names.values()])) + 4 * (not closed), 0
     typed = output is not None and Kind.named_by(output) is Kind.PARQUET
     with open_corpus(source, label="Classifying" if output else None, copying=typed) as reader:
         for texts, predictions in classify_file(classifier, reader, output, closed=closed):
             start = reader.rows - len(texts)
-            unlabelled += sum(p.label is None for p in predictions)
+            far += sum(p.label is None for p in predictions)
             lines = []
             if as_json:
                 lines = [
@@ -209,8 +219,8 @@ def classify(
                     lines.append(f"{at:8}  {name:{width}}  {share:>10}  {one_line(text)}")
             if lines:
                 print("\n".join(lines))
-    line = f"Labelled {reader.rows - unlabelled:,} of {reader.rows:,} rows, by {reader.description}"
-    line += "; the others are far from every class, or have no words" * bool(unlabelled)
+    line = f"Labelled {reader.rows - far:,} of {reader.rows:,} rows, by {reader.description}"
+    line += "; the others are far from every class, or have no words" * bool(far)
     if output:
         target.close(f"{line}; wrote them all to {target}")
     else:

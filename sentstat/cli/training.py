@@ -1,26 +1,69 @@
-"""The command that trains a model."""
+"""The commands that make a model."""
 
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from sentstat.cli.encoding import ModelOption, load_encoder
+from sentstat.cli.reading import FilesArgument
 from sentstat.cli.shell import DeviceOption, SeedOption, tell
 from sentstat.cli.writing import Output
+from sentstat.corpus.reader import Reader, open_corpus
 from sentstat.corpus.source import Source
-from sentstat.errors import needs_extra
+from sentstat.errors import SentstatError, needs_extra
 from sentstat.training.recipe import DEFAULT_VECTORS, RECIPES, WIKIPEDIA, Preset
+
+if TYPE_CHECKING:
+    from sentstat.adapt.learning import Adapted
+
+ModelOutput = Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")]
+_SHOWN_WORDS = 5
+
+
+def adapt(
+    files: FilesArgument,
+    reading: Source,
+    output: ModelOutput,
+    model: ModelOption = None,
+) -> None:
+    """Learn the words of your own texts, with no labels, and write a model for --model."""
+    from sentstat.adapt import learning
+
+    source = replace(reading, path=files)
+    target = Output(output, [*source.paths(), model])
+    with open_corpus(source, label="Reading") as reader:
+        adapted = learning.adapt(load_encoder(model), reader)
+    _save(adapted, reader, target)
+
+
+def _save(adapted: "Adapted", reader: Reader, target: Output, more: str = "") -> None:
+    assert target.path
+    adapted.encoder.model.save(target.path, reader.paths)
+    target.close(
+        f"Learned {len(adapted.new_words):,} new words from {adapted.texts:,} texts: "
+        f"{reader.description}{more}"
+    )
+    for word in islice(filter(str.isalpha, adapted.new_words), _SHOWN_WORDS):
+        target.close(f"  {word}: near {', '.join(adapted.nearest_known(word))}")
+    target.close(f"Wrote model {adapted.encoder.fingerprint} to {target}")
 
 
 def train(
     reading: Source,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
+    output: ModelOutput,
     corpus: Annotated[
         list[str] | None,
         typer.Argument(
             help="Files of text or tables, folders of them, or Hub data sets as "
             "OWNER/NAME[:CONFIG]. Default: 2 million sentences of Wikipedia, streamed."
         ),
+    ] = None,
+    start: Annotated[
+        str | None,
+        typer.Option("--from", help="Adapt this model, or `bundled`, and train on from there."),
     ] = None,
     vectors: Annotated[
         str, typer.Option(help="A spaCy pipeline, a file of word vectors or a gensim-data name.")
@@ -35,7 +78,10 @@ def train(
         typer.Option(help="Leave out sentences found in this file or folder, such as a test set."),
     ] = None,
     steps: Annotated[
-        int | None, typer.Option(min=0, help="Default: one pass. 0 gives the untrained network.")
+        int | None,
+        typer.Option(
+            min=0, help="Default: one pass, or 300 with --from. 0 gives the untrained network."
+        ),
     ] = None,
     checkpoints: Annotated[
         Path | None,
@@ -46,7 +92,38 @@ def train(
 ) -> None:
     """Train a sentence model without labels. Run the same command again to resume."""
     with needs_extra("train"):
-        from sentstat.core import team
+        from sentstat.core import distributed
+    if start is not None:
+        from sentstat.training.tuning import train_from_model
+
+        if not corpus:
+            raise SentstatError("--from needs the files to learn from")
+        if (
+            sentences
+            or exclude
+            or (vectors, preset, language) != (DEFAULT_VECTORS, Preset.DEFAULT, "en")
+        ):
+            raise SentstatError(
+                "--vectors, --preset, --language, --sentences and --exclude do not go with --from"
+            )
+        source, model = replace(reading, path=corpus), None if start == "bundled" else Path(start)
+        target = Output(output, [*source.paths(), model])
+        with open_corpus(source, label="Reading") as reader:
+            tuned = train_from_model(
+                load_encoder(model),
+                reader,
+                steps=steps,
+                seed=seed,
+                folder=checkpoints,
+                device=device,
+            )
+        kept = f"kept {tuned.share:.0%} of the training's change, which did best on held-out texts"
+        unkept = "held-out texts showed no gain from training, so the model is only adapted"
+        if distributed.rank() == 0:
+            _save(tuned, reader, target, f"; {kept if tuned.share else unkept}")
+        return
+
+    with needs_extra("train"):
         from sentstat.training.corpus import CorpusSpec
         from sentstat.training.pipeline import train_from_sources
 
@@ -71,9 +148,9 @@ def train(
             seed=seed,
             folder=checkpoints,
             device=device,
-            report=tell if team.rank() == 0 else lambda message: None,
+            report=tell if distributed.rank() == 0 else lambda message: None,
         )
-    if team.rank() == 0:
+    if distributed.rank() == 0:
         trained.model.save(output, spec.files())
         target.close(
             f"Wrote model {trained.model.fingerprint}, trained on {spec.description()}, to {target}; "

@@ -2,6 +2,8 @@
 
 import ctypes
 import platform
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
 
 import torch
 
@@ -32,6 +34,11 @@ def bfloat16_is_faster(device: torch.device) -> bool:
     return False
 
 
+def memory_format(device: torch.device) -> torch.memory_format:
+    """Channels-last, which is faster, except on MPS, where batch norm's gradients are wrong with it."""
+    return torch.contiguous_format if device.type == "mps" else torch.channels_last
+
+
 def keep_freed_memory() -> None:
     """Stop glibc from handing a step's activations back to the system, only to fault them in again."""
     if platform.libc_ver()[0] == "glibc":
@@ -41,6 +48,7 @@ def keep_freed_memory() -> None:
         mallopt(mmap_threshold, 1 << 25)
 
 
-def full_precision(device: torch.device) -> torch.autocast:
+def full_precision(device: torch.device) -> AbstractContextManager[Any]:
     """Suspend bfloat16: a KL is a small difference of large terms."""
-    return torch.autocast(device.type, enabled=False)
+    has_autocast = torch.amp.is_autocast_available(device.type)
+    return torch.autocast(device.type, enabled=False) if has_autocast else nullcontext()

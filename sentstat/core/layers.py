@@ -58,6 +58,6 @@ def mlp(
 
 
 def draw(gaussian: Gaussian, generator: Generator) -> Tensor:
-    """A reparameterised sample. Noise is made on the CPU, so a seed means the same on any device."""
-    noise = torch.randn(gaussian.mean.shape, generator=generator).to(gaussian.mean.device)
-    return gaussian.mean + gaussian.variance.sqrt() * noise
+    """A reparameterised sample. The noise is made on the generator's device."""
+    noise = torch.randn(gaussian.mean.shape, generator=generator, device=generator.device)
+    return gaussian.mean + gaussian.variance.sqrt() * noise.to(gaussian.mean.device)

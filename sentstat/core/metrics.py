@@ -3,7 +3,6 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from statistics import fmean
 
 from sentstat.storage.atomic import atomic_write
 
@@ -13,7 +12,6 @@ class MetricsLog:
 
     def __init__(self, path: Path, step: int) -> None:
         self._path = path
-        self._pending: list[Mapping[str, float]] = []
         # A killed run may have logged past its checkpoint, or half a line.
         lines = path.read_bytes().splitlines(keepends=True) if step and path.exists() else []
         whole = [line for line in lines if line.endswith(b"\n")]
@@ -21,12 +19,7 @@ class MetricsLog:
         with atomic_write(path) as file:
             file.writelines(line for line in whole if json.loads(line)["step"] <= step)
 
-    def add(self, terms: Mapping[str, float]) -> None:
-        self._pending.append(terms)
-
-    def write(self, step: int, seconds: float) -> None:
-        names = self._pending[0]
-        means = {name: round(fmean(terms[name] for terms in self._pending), 4) for name in names}
+    def write(self, step: int, seconds: float, means: Mapping[str, float]) -> None:
+        rounded = {name: round(value, 4) for name, value in means.items()}
         with self._path.open("a") as file:
-            print(json.dumps({"step": step, "seconds": round(seconds, 1), **means}), file=file)
-        self._pending.clear()
+            print(json.dumps({"step": step, "seconds": round(seconds, 1), **rounded}), file=file)

@@ -7,7 +7,7 @@ import torch
 from torch import Generator, Tensor
 from torch.nn import functional
 
-from sentstat.core import team
+from sentstat.core import distributed
 from sentstat.core.devices import full_precision
 from sentstat.core.ragged import Ragged
 from sentstat.core.statistician import Bound, NeuralStatistician
@@ -58,13 +58,15 @@ class Objective:
         if self.split_weight:
             part = sets.random_part(self.split_share, generator)
             halves = sets.pool_parts(statistic, part)
-            first, second = (Statistics(*map(team.gather, (s.total, s.evidence))) for s in halves)
+            first, second = (
+                Statistics(*map(distributed.gather, (s.total, s.evidence))) for s in halves
+            )
             terms["split"] = split_set_loss(first, second, model.head, self.sharpness)
             terms["loss"] = terms["loss"] + self.split_weight * terms["split"]
         return terms
 
     def _bound_terms(self, bound: Bound, sets: Ragged) -> dict[str, Tensor]:
-        elements = team.mean(sets.weights.sum()).clamp(min=1e-6)
+        elements = distributed.mean(sets.weights.sum()).clamp(min=1e-6)
         terms = {name: term.sum() / elements for name, term in vars(bound).items()}
         context_kl = self.context_weight * terms["context_kl"]
         value = terms["reconstruction"] - terms["latent_kl"] - context_kl
@@ -78,13 +80,15 @@ def split_set_loss(first: Statistics, second: Statistics, head: Head, sharpness:
     leaves their scale to the bound. A set with an empty part is left out.
     """
     both = (first.evidence > 0) & (second.evidence > 0)
-    first, second = first[both], second[both]
-    if len(first) < 2:
-        return first.total.new_zeros(())
-    own = torch.arange(len(first), device=both.device)
+    counted, pairs = both.repeat(2), both.sum()
+    own = torch.arange(len(both), device=both.device).repeat(2)
+    # Sets are masked rather than removed, since their number would have to be read from the device.
+    first, second = (Statistics(s.total, torch.where(both, s.evidence, 1)) for s in (first, second))
     with full_precision(both.device):
         divergence = torch.cat(
             [few_shot_divergence(first, second, head), few_shot_divergence(second, first, head)]
         )
-        logits = divergence * (-sharpness / divergence.mean().clamp(min=1e-6))
-        return functional.cross_entropy(logits, own.repeat(2))
+        mean = (divergence * (counted[:, None] & both)).sum() / (2 * pairs**2).clamp(min=1)
+        logits = torch.where(both, divergence * (-sharpness / mean.clamp(min=1e-6)), -1e30)
+        losses = functional.cross_entropy(logits, own, reduction="none")
+        return torch.where(counted, losses, 0).sum() / (2 * pairs).clamp(min=1)

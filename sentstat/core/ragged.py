@@ -1,7 +1,7 @@
 """A batch of sets of different sizes: their elements end to end, never padded."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import torch
@@ -21,6 +21,8 @@ class Ragged:
     values: Tensor
     sizes: Tensor
     weights: Tensor
+    # The sizes on the CPU, so that `first` need not wait for another device.
+    _known_sizes: Tensor | None = field(default=None, repr=False)
 
     @classmethod
     def of(cls, sets: Sequence[Tensor] | Tensor) -> "Ragged":
@@ -37,13 +39,34 @@ class Ragged:
         """The set that each element belongs to, (elements,)."""
         return torch.repeat_interleave(self.sizes, output_size=len(self.values))
 
+    def pinned(self) -> "Ragged":
+        """The same in page-locked memory, from which a GPU copies while it computes."""
+        tensors = self.values, self.sizes, self.weights
+        return Ragged(*(each.pin_memory() if each.is_cpu else each for each in tensors))
+
     def to(self, device: torch.device) -> "Ragged":
-        return Ragged(self.values.to(device), self.sizes.to(device), self.weights.to(device))
+        """The same on that device."""
+        values, sizes, weights = (
+            each.to(device, non_blocking=device.type == "cuda")
+            for each in (self.values, self.sizes, self.weights)
+        )
+        return Ragged(
+            values, sizes, weights, self.sizes if self.sizes.is_cpu else self._known_sizes
+        )
 
     def first(self, count: int) -> "Ragged":
         """The first `count` sets."""
-        end = int(self.sizes[:count].sum())
-        return Ragged(self.values[:end], self.sizes[:count], self.weights[:end])
+        sizes = (self.sizes if self._known_sizes is None else self._known_sizes)[:count]
+        end = int(sizes.sum())
+        return Ragged(self.values[:end], self.sizes[:count], self.weights[:end], sizes)
+
+    def take(self, chosen: Tensor) -> "Ragged":
+        """The sets with these indices."""
+        sizes = self.sizes[chosen]
+        shifts = self.sizes.cumsum(0)[chosen] - sizes.cumsum(0)
+        places = torch.repeat_interleave(shifts, sizes)
+        places += torch.arange(len(places), device=places.device)
+        return Ragged(self.values[places], sizes, self.weights[places])
 
     def sum(self, terms: Tensor) -> Tensor:
         """Each set's weighted sum of `terms`: (elements,) to (sets,)."""
@@ -59,13 +82,19 @@ class Ragged:
         """`pool` where `mask` is true and where it is false, in one pass over the features."""
         parts = self.owners + len(self) * ~mask
         order = parts.argsort(stable=True)
-        both = _pool(features, self.weights[order], order, parts.bincount(minlength=2 * len(self)))
+        sizes = _add_up(torch.ones_like(parts), parts, 2 * len(self))
+        both = _pool(features, self.weights[order], order, sizes)
         return both[: len(self)], both[len(self) :]
 
     def random_part(self, share: float, generator: Generator) -> Tensor:
         """Mask about `share` of each set: at least one element, and of two or more never all."""
-        rounding = torch.rand(len(self), generator=generator).to(self.sizes.device)
+        rounding = self._uniform(generator)
         wanted = (share * self.sizes + rounding).long().minimum(self.sizes - 1).clamp(min=1)
+        return self._random_ranks(generator) < wanted[self.owners]
+
+    def random_few(self, count: int, generator: Generator) -> Tensor:
+        """Mask `count` elements of each set, but no more than half of it, rounded up."""
+        wanted = ((self.sizes + 1) // 2).clamp(max=count)
         return self._random_ranks(generator) < wanted[self.owners]
 
     def dropout(self, keep: float, generator: Generator) -> Tensor:
@@ -73,16 +102,20 @@ class Ragged:
 
         The share differs between sets, so that the head meets every size.
         """
-        shares = keep + (1 - keep) * torch.rand(len(self), generator=generator)
-        wanted = (shares.to(self.sizes.device) * self.sizes).clamp(min=1)
+        shares = keep + (1 - keep) * self._uniform(generator)
+        wanted = (shares * self.sizes).clamp(min=1)
         return self._random_ranks(generator) < wanted[self.owners]
+
+    def _uniform(self, generator: Generator) -> Tensor:
+        draws = torch.rand(len(self), generator=generator, device=generator.device)
+        return draws.to(self.sizes.device)
 
     def _random_ranks(self, generator: Generator) -> Tensor:
         """A random order within each set, as each element's place from 0."""
         count = len(self.values)
-        shuffle = torch.randperm(count, generator=generator).to(self.sizes.device)
+        shuffle = torch.randperm(count, generator=generator, device=generator.device)
         starts = self.sizes.cumsum(0) - self.sizes
-        return (self.owners * count + shuffle).argsort() - starts[self.owners]
+        return (self.owners * count + shuffle.to(starts.device)).argsort() - starts[self.owners]
 
 
 def _pool(features: Tensor, weights: Tensor, order: Tensor, sizes: Tensor) -> Statistics:

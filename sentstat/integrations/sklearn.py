@@ -24,23 +24,30 @@ class _TextEstimator(BaseEstimator):
 
 
 class SentstatVectorizer(TransformerMixin, _TextEstimator):
-    """Turns a column of texts into `Encoder.encode`'s vectors. There is nothing to fit."""
+    """Turns a column of texts into `Encoder.encode`'s vectors.
 
-    def __init__(self, model: Model = None) -> None:
+    With `adapt`, `fit` learns the words of its texts, as `Encoder.adapt` does.
+    """
+
+    def __init__(self, model: Model = None, adapt: bool = False) -> None:
         self.model = model
+        self.adapt = adapt
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        if self.adapt:
+            self.encoder_ = as_encoder(self.model).adapt(_texts(X))
         return self
 
     def transform(self, X: Any) -> Floats:
-        return as_encoder(self.model).encode(_texts(X))
+        check_is_fitted(self)
+        return (self.encoder_ if self.adapt else as_encoder(self.model)).encode(_texts(X))
 
     def get_feature_names_out(self, input_features: Any = None) -> Any:
         count = as_encoder(self.model).dimensions
         return np.array([f"sentstat{index}" for index in range(count)], object)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return True
+        return not self.adapt or hasattr(self, "encoder_")
 
 
 class FewShotClassifier(ClassifierMixin, _TextEstimator):

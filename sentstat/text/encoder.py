@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from sentstat.strings import Texts, as_list, check_texts
 from sentstat.text.model import SentenceModel, bundled_model
 from sentstat.text.pooling import aligned, pool
 from sentstat.text.vocabulary import Tokens, join
+
+if TYPE_CHECKING:
+    from sentstat.corpus.reader import Corpus
 
 Comparable: TypeAlias = Texts | Gaussian
 
@@ -76,6 +79,16 @@ class Encoder:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model for `load`, whole or not at all. Raises `SentstatError` if it cannot."""
         self.model.save(Path(path))
+
+    def adapt(self, corpus: "Corpus") -> "Encoder":
+        """A new encoder that has learned the words of a corpus: texts, or the paths of files and folders.
+
+        It needs no labels, and its model holds words of the corpus. Raises `SentstatError` if the corpus
+        cannot be read or has no words.
+        """
+        from sentstat.adapt.learning import adapt
+
+        return adapt(self, corpus).encoder
 
     @property
     def fingerprint(self) -> str:

@@ -29,7 +29,7 @@ class SentenceModel:
     number_weight, unknown_weight: the a of any other word's code, by whether it starts with a digit. 0
         ignores such words.
     typical_kl: the mean KL between random training sentences, the K of `1 - KL / K`.
-    provenance: how the model was made. It has no effect on the encoder or the fingerprint.
+    provenance: how the model was made. It has no effect on embeddings or the fingerprint.
     """
 
     vocabulary: Vocabulary
@@ -59,6 +59,11 @@ class SentenceModel:
     @property
     def words(self) -> list[str]:
         return self.vocabulary.words
+
+    @property
+    def language(self) -> str:
+        """The ISO 639-1 code of the language that it was trained on."""
+        return str(self.provenance.get("language", "en"))
 
     @cached_property
     def fingerprint(self) -> str:

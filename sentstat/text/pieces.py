@@ -50,9 +50,9 @@ def read(
 ) -> Any:
     """Split joined texts into words, and the words that count into pieces. Returns three tuples.
 
-    The scan: buffer, spans and places. The words: keys, rows, indices among the scanned words, counts,
-    kinds, offsets of their pieces, and offsets by text. The pieces: rows, keys, factors, spans, and
-    offsets by text. Places, kinds, offsets of pieces and spans are filled in only if `describing`.
+    The scan: both buffers, spans and places. The words: keys, rows, indices among the scanned words,
+    counts, kinds, offsets of their pieces, and offsets by text. The pieces: rows, keys, factors, spans,
+    and offsets by text. Places, kinds, offsets of pieces and spans are filled in only if `describing`.
     """
     buffer, cased, spans, places, keys, offsets = scan(
         source, entries, strings, rules[IDENTIFIERS] != 0, describing
@@ -91,7 +91,7 @@ def read(
     )
     known = slots, letters, edits, rules
     _split(buffer, cased, spans, words, special[: count + 1], known, scratch, pieces)
-    return (buffer, spans, places), words, pieces
+    return (buffer, cased, spans, places), words, pieces
 
 
 @inner_step

@@ -59,6 +59,7 @@ class Tokens:
     _texts: Sequence[str]
     _vocabulary: "Vocabulary"
     _buffer: Bytes
+    _cased: Bytes
     _spans: Indices
     _places: Indices
 
@@ -66,6 +67,15 @@ class Tokens:
         """Each text's words, as folded."""
         words = self._spelt(self._spans)
         return [words[start:end] for start, end in pairwise(self.offsets.tolist())]
+
+    def as_written(self, indices: Indices, longest: int) -> list[str]:
+        """These words, with those in ASCII in their own case. One of over `longest` bytes is empty."""
+        spans, cased = self._spans[indices], self._cased.data
+        spans[spans[:, 1] - spans[:, 0] > longest] = 0
+        return [
+            str(cased[start:end], "ascii") if word.isascii() else word
+            for word, (start, end) in zip(self._spelt(spans), spans.tolist(), strict=True)
+        ]
 
     def readings(self) -> list[list[str]]:
         """For each word, the other words that it was read as: its parts, or the word that it misspells."""
@@ -132,6 +142,15 @@ class Vocabulary:
             bare, counting=self.counting, spelling=np.frombuffer(spelling, np.uint8), keys=keys
         )
 
+    def extended(self, words: Sequence[str], keys: Keys) -> "Vocabulary":
+        """The same with these unknown words, which have these keys, after its own."""
+        more = np.frombuffer(
+            unicodedata.normalize("NFD", "\n".join(["", *words])).encode(), np.uint8
+        )
+        return replace(
+            self, spelling=np.append(self.spelling, more), keys=np.append(self.keys, keys)
+        )
+
     def with_guessing(self, ngrams: int, common: int) -> "Vocabulary":
         """The same with this many rows of n-grams, and misspellings of the first `common` words."""
         letters = min(
@@ -165,7 +184,7 @@ class Vocabulary:
         *tables, rules = self.tables
         if repeats:
             rules = np.array([pieces.EVERY, *rules[1:]], np.int64)
-        (buffer, spans, places), words, parts = _describe(join(texts), *tables, rules)
+        (buffer, cased, spans, places), words, parts = _describe(join(texts), *tables, rules)
         keys, rows, indices, counts, kinds, piece_offsets, offsets = words
         count, filled = len(rows), piece_offsets[-1]
         pairs = 2 * indices[:count, None] + [0, 1]
@@ -174,7 +193,7 @@ class Vocabulary:
             parts[0][:filled], parts[1][:filled], parts[2][:filled], piece_offsets, piece_spans
         )
         each = (keys[:count], rows, counts[:count], kinds[:count], offsets[: len(texts) + 1])
-        return Tokens(*each, found, texts, self, buffer, spans[pairs], places[pairs])
+        return Tokens(*each, found, texts, self, buffer, cased, spans[pairs], places[pairs])
 
     def ngram_sets(self, words: Sequence[str]) -> tuple[Indices, Indices]:
         """The rows of each word's n-grams, counted from the first n-gram's, and offsets by word."""

@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from itertools import chain, compress
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ import numpy as np
 from sentstat.arrays import Floats, group_sums, squared_lengths, unit_rows, whitening
 from sentstat.corpus.columns import LABEL_NAMES, listed, plain
 from sentstat.corpus.reader import Corpus, as_source, batches, open_corpus
+from sentstat.corpus.sample import Sample
 from sentstat.corpus.source import Kind, uncompressed_name
 from sentstat.corpus.table import Table
 from sentstat.corpus.writer import appending_rows
@@ -21,9 +23,15 @@ from sentstat.storage.atomic import check_suffix
 from sentstat.strings import Texts, as_list
 from sentstat.text.encoder import Encoder
 from sentstat.tools.novelty import Novelty
+from sentstat.tools.propagation import Propagation
 
 # Chosen on BANKING77's training split.
 _SHRINKAGE, _NOISE_SHARE, _SHARPNESS = 3.0, 0.85, 24.0
+# With unlabelled rows: the power of the rule's probabilities as their first beliefs, and in the end
+# the powers of those probabilities and of the neighbours' votes.
+_FIRST_GUESS, _OWN_POWER, _VOTE_POWER = 0.55, 0.3, 0.85
+UNLABELLED_ROWS = 20_000
+"""Of more unlabelled rows than this, all are adapted to, and a sample serve as neighbours."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,13 +56,25 @@ class Classifier:
     Directions in which examples of one class differ are shrunk. And the noise in a class of few examples,
     which makes it seem far from every text, is corrected for, so that large classes are not favoured.
 
+    `unlabelled` is a corpus of texts like those to be classified. The model is adapted to it, the labels
+    spread through its rows, and a text's nearest rows vote on its class.
+
     Raises `SentstatError` unless each text has a label, and at least two classes have words.
     """
 
     def __init__(
-        self, encoder: Encoder, texts: Texts, labels: Iterable[Hashable], *, adapt: bool = True
+        self,
+        encoder: Encoder,
+        texts: Texts,
+        labels: Iterable[Hashable],
+        *,
+        adapt: bool = True,
+        unlabelled: Corpus | None = None,
     ) -> None:
-        self._encoder, texts, labels = encoder, as_list(texts), list(labels)
+        texts, labels, general, rows = as_list(texts), list(labels), encoder, []
+        if unlabelled is not None:
+            encoder, rows = _adapted_to(encoder, texts, unlabelled)
+        self._encoder = encoder
         examples = encoder.statistics(texts)
         if len(examples) != len(labels):
             raise SentstatError(f"there are {len(examples)} examples but {len(labels)} labels")
@@ -75,7 +95,11 @@ class Classifier:
         def class_means(rows: Floats) -> Floats:
             return (group_sums(rows, owners) / sizes[:, None]).astype(np.float32)
 
-        self._novelty = Novelty(encoder, encoder.encode(texts)[has_words], owners)
+        # A text is far from every class only if the general model and the adapted one both say so.
+        shown = list(compress(texts, has_words))
+        self._novelties = [
+            Novelty(each, shown, owners) for each in dict.fromkeys([general, encoder])
+        ]
         self._evidence = np.float32(examples.evidence.mean())
         self._transform: Floats | None = None
         self._reliability = np.ones(len(sizes), np.float32)
@@ -91,6 +115,13 @@ class Classifier:
             noise = scatter / max(1, len(owners) - len(sizes)) / sizes
             signal = 1 - _NOISE_SHARE * noise / squared_lengths(means).clip(min=1e-12)
             self._reliability = np.sqrt(signal.clip(min=0.25), dtype=np.float32)
+        self._propagation: Propagation | None = None
+        self._trust = len(rows) / (len(rows) + 10 * len(sizes))
+        if rows:
+            known = np.eye(len(sizes), dtype=np.float32)[owners]
+            beliefs = np.vstack([known, _softmax(_FIRST_GUESS * self._scores(rows)[0])])
+            vectors = encoder.encode([*shown, *rows])
+            self._propagation = Propagation(vectors, beliefs, len(known), encoder.threads)
 
     def probabilities(self, texts: Texts) -> Floats:
         """(n, classes) in the order of `labels`, given that a text is of one. No words give zeros."""
@@ -111,7 +142,7 @@ class Classifier:
             shares = self._probabilities(texts)
             belonging = np.ones(len(texts), np.float32)
             if not closed:
-                belonging = self._novelty.belonging(self._encoder.encode(texts))
+                belonging = np.maximum.reduce([each.belonging(texts) for each in self._novelties])
             nearest = [self.labels[at] for at in shares.argmax(1).tolist()]
             rows = zip(
                 nearest, (shares.max(1) * belonging).tolist(), belonging.tolist(), strict=True
@@ -123,13 +154,20 @@ class Classifier:
         return predictions
 
     def _probabilities(self, texts: list[str]) -> Floats:
+        scores, has_words = self._scores(texts)
+        if self._propagation is not None:
+            votes = np.log(self._propagation.votes(self._encoder.encode(texts)))
+            scores += self._trust * (_OWN_POWER * scores + _VOTE_POWER * votes - scores)
+        return _softmax(scores) * has_words[:, None]
+
+    def _scores(self, texts: list[str]) -> tuple[Floats, Any]:
+        """The log-odds of each class by the few-shot rule, and which texts have words."""
         model, queries = self._encoder.model, self._adapted(self._encoder.statistics(texts))
         divergence = few_shot_divergence(
             self._classes, queries.at_evidence(self._evidence), model.head
         )
         scores = (1 - divergence / model.typical_kl) * (_SHARPNESS / self._reliability)
-        odds = np.exp(scores - scores.max(1, keepdims=True))
-        return odds * ((queries.evidence > 0) / odds.sum(1))[:, None]
+        return scores, queries.evidence > 0
 
     def _adapted(self, statistics: Statistics) -> Statistics:
         if self._transform is None:
@@ -194,6 +232,28 @@ def classify_file(
                 }
                 append(batch, columns)
             yield texts, predictions
+
+
+def _adapted_to(
+    encoder: Encoder, examples: list[str], unlabelled: Corpus
+) -> tuple[Encoder, list[str]]:
+    """The encoder adapted to both, and a sample of the other distinct texts that have words."""
+    sample: Sample[str] = Sample(UNLABELLED_ROWS)
+
+    def sampled() -> Iterator[str]:
+        start = 0
+        for texts in batches(unlabelled, "Reading"):
+            sample.offer(start, texts, encoder.statistics(texts).evidence > 0)
+            start += len(texts)
+            yield from texts
+
+    adapted, shown = encoder.adapt(chain(examples, sampled())), set(examples)
+    return adapted, [text for text in dict.fromkeys(sample.rows().values()) if text not in shown]
+
+
+def _softmax(scores: Floats) -> Floats:
+    odds = np.exp(scores - scores.max(1, keepdims=True))
+    return odds / odds.sum(1, keepdims=True)
 
 
 def _label_column(table: Table, wanted: str | None) -> str:

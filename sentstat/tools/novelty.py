@@ -18,12 +18,13 @@ class Novelty:
     Directions that the language's commonest words share count for less, since any two texts have them.
     """
 
-    def __init__(self, encoder: Encoder, vectors: Floats, owners: Indices) -> None:
-        """`vectors` are the examples' embeddings, and `owners` the number of each one's class."""
+    def __init__(self, encoder: Encoder, examples: list[str], owners: Indices) -> None:
+        """`owners` has the number of each example's class."""
+        self._encoder = encoder
         common = encoder.encode(encoder.model.words[:_COMMON_WORDS])
         shares = (np.arange(len(common), dtype=np.float32) + 10) ** -0.5
         self._transform = whitening(common * shares[:, None], _SHRINKAGE)
-        vectors = unit_rows(vectors @ self._transform)
+        vectors = self._directions(examples)
         sums, sizes = group_sums(vectors, owners), np.bincount(owners)
         self._means = unit_rows(sums)
         # A lone example has no others, and adds 0 to these totals.
@@ -35,7 +36,10 @@ class Novelty:
         tightness = (totals + _PRIOR_EXAMPLES * overall) / (counts + _PRIOR_EXAMPLES)
         self._cutoffs = (_BASE + _SLOPE * tightness).astype(np.float32)
 
-    def belonging(self, vectors: Floats) -> Floats:
-        """For each embedding, the probability that it is of some class: 0.5 at the cut-off."""
-        margins = unit_rows(vectors @ self._transform) @ self._means.T - self._cutoffs
+    def belonging(self, texts: list[str]) -> Floats:
+        """For each text, the probability that it is of some class: 0.5 at the cut-off."""
+        margins = self._directions(texts) @ self._means.T - self._cutoffs
         return 1 / (1 + np.exp(-_STEEPNESS * margins.max(1)))
+
+    def _directions(self, texts: list[str]) -> Floats:
+        return unit_rows(self._encoder.encode(texts) @ self._transform)

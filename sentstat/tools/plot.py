@@ -12,13 +12,13 @@ import numpy as np
 from sentstat.arrays import Floats, Indices
 from sentstat.corpus.columns import plain
 from sentstat.corpus.reader import Corpus, default_output, open_corpus
+from sentstat.corpus.sample import Sample
 from sentstat.errors import SentstatError
-from sentstat.index.nearest import Nearest
+from sentstat.index.graph import neighbours
 from sentstat.jit import kernel
 from sentstat.storage.atomic import atomic_write, check_output, check_suffix
 from sentstat.text.encoder import Encoder
 from sentstat.tools import PLOT_POINTS
-from sentstat.tools.sample import Sample
 
 MOST_POINTS = 100_000
 _NEIGHBOURS, _EPOCHS, _SHOWN_CHARACTERS = 10, 150, 500
@@ -90,11 +90,8 @@ def layout(encoder: Encoder, texts: list[str]) -> Floats:
 
 def _layout(encoder: Encoder, texts: list[str]) -> Floats:
     q = encoder.posterior(texts)
-    nearest = Nearest(encoder.query_vectors(q), _NEIGHBOURS + 1, encoder.threads)
-    documents = encoder.document_vectors(q)
-    for start in range(0, len(texts), 4096):
-        nearest.offer(start, documents[start : start + 4096])
-    first, second, _ = nearest.result()
+    sides = encoder.query_vectors(q), encoder.document_vectors(q)
+    first, second, _ = neighbours(*sides, _NEIGHBOURS + 1, encoder.threads)
     centred = q.mean - q.mean.mean(0)
     places = centred @ np.linalg.eigh((centred.T @ centred).astype(float))[1][:, -2:]
     random = np.random.default_rng(0)

@@ -6,11 +6,11 @@ import numpy as np
 
 from sentstat import sets
 from sentstat.corpus.reader import Corpus, batches
+from sentstat.corpus.sample import Sample
 from sentstat.errors import SentstatError
 from sentstat.gaussian import Gaussian
 from sentstat.sets import Statistics
 from sentstat.text.encoder import Encoder
-from sentstat.tools.sample import Sample
 
 CANDIDATES = 16_384
 LONGEST_SUMMARY = 1000

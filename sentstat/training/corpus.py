@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from hashlib import sha256
 from itertools import islice
 from pathlib import Path
@@ -86,17 +87,15 @@ class Sentences:
         return self.read((seed + place * stride) % size for place in range(start, start + count))
 
     def read(self, indices: Iterable[int]) -> list[str]:
-        sentences = []
-        with (
-            (self.folder / "starts.bin").open("rb", buffering=0) as starts,
-            (self.folder / "sentences.txt").open("rb", buffering=0) as text,
-        ):
-            for index in indices:
-                starts.seek(8 * index)
-                start, end = np.frombuffer(starts.read(16), "<i8").tolist()
-                text.seek(start)
-                sentences.append(text.read(end - start - 1).decode())
-        return sentences
+        starts, text = self._mapped
+        chosen = np.fromiter(indices, np.int64)
+        spans = zip(starts[chosen].tolist(), starts[chosen + 1].tolist(), strict=True)
+        return [str(text[start : end - 1], "utf-8") for start, end in spans]
+
+    @cached_property
+    def _mapped(self) -> tuple[Indices, memoryview]:
+        starts = np.memmap(self.folder / "starts.bin", "<i8", "r")
+        return starts, np.memmap(self.folder / "sentences.txt", np.uint8, "r").data
 
     def chunks(self) -> Iterator[list[str]]:
         """All the sentences, in order."""

@@ -8,13 +8,13 @@ from hashlib import shake_128
 
 import numpy as np
 import scipy.sparse
-import Stemmer
 import wordfreq
 from numpy.typing import NDArray
 
 from sentstat.arrays import Array, Floats, Indices, unit_rows
 from sentstat.errors import SentstatError
 from sentstat.text.lookup import NUMBER
+from sentstat.text.stems import stem_words
 from sentstat.text.vocabulary import Counting, Vocabulary
 from sentstat.training.corpus import Sentences
 from sentstat.training.recipe import Recipe
@@ -95,7 +95,7 @@ def build_lexicon(
         inputs = unit_rows(inputs)
     negations = np.isin(words, _NEGATIONS.get(language, ())) & recipe.weighted
     weights[negations] = recipe.negation_weight
-    names, stems = np.unique(_stems(words, language), return_inverse=True)
+    names, stems = np.unique(stem_words(words, language), return_inverse=True)
     if recipe.identity:
         centres = stem_vectors(inputs, stems, frequencies)[stems]
         blended = unit_rows(unit_rows(inputs) + _STEM_SHARE * centres)
@@ -189,13 +189,6 @@ def whitened(vectors: Floats, importance: NDArray[np.float64]) -> Floats:
     spread, axes = np.linalg.eigh(((centred.T * shares) @ centred).astype(float))
     # The floor keeps a small vocabulary's empty directions from being blown up.
     return centred @ (axes / np.sqrt(spread.clip(min=1e-3 * spread.mean()))).astype(np.float32)
-
-
-def _stems(words: list[str], language: str) -> list[str]:
-    try:
-        return list(Stemmer.Stemmer(language).stemWords(words))
-    except KeyError:  # Snowball has no stemmer for the language.
-        return words
 
 
 def stem_vectors(vectors: Floats, stems: Indices, frequencies: NDArray[np.float64]) -> Floats:

@@ -51,13 +51,11 @@ class WordVectors(nn.Module):
 
     def forward(self, words: Tensor) -> Tensor:
         rows, keys = words.unbind(1)
-        vectors = self.table.index_select(0, rows.clamp(min=0))
-        unknown = (rows < 0).nonzero()
+        unknown = rows[:, None] < 0
+        vectors = self.table.index_select(0, rows.clamp(min=0)).masked_fill_(unknown, 0)
         parts = torch.arange(CODE_SIZE, device=words.device)
-        dimensions, values = code_entry.py_func(keys[unknown], parts, vectors.shape[1])
-        vectors[unknown] = 0
-        vectors[unknown, dimensions] = values
-        return vectors
+        dimensions, values = code_entry.py_func(keys[:, None], parts, vectors.shape[1])
+        return vectors.scatter_add_(1, dimensions, values * unknown)
 
 
 class NearbyFeatures(nn.Module):
@@ -118,7 +116,10 @@ def _distinct(words: Tensor) -> tuple[Tensor, Tensor]:
     """Each word once, and where each of `words` is among them.
 
     The count is rounded up by repeating a word, since oneDNN compiles a product anew for each shape.
+    On another device every word stays, since the count would have to be read back.
     """
+    if not words.is_cpu:
+        return words, torch.arange(len(words), device=words.device)
     keys, inverse = words[:, 1].unique(return_inverse=True)
     distinct = words[:1].repeat(-(-len(keys) // 128) * 128, 1)
     distinct[inverse] = words

@@ -3,18 +3,19 @@
 import json
 import zlib
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 from torch import Generator
 
-from sentstat.core import NeuralStatistician, Objective, Ragged, Schedule, team, train
+from sentstat.core import NeuralStatistician, Objective, Ragged, Schedule, distributed, train
 from sentstat.core.checkpoint import CHECKPOINT, CHECKPOINT_NAME
 from sentstat.core.devices import choose_device
 from sentstat.core.trainer import seeded
 from sentstat.storage.downloads import cache_folder
+from sentstat.storage.tensors import Format
 from sentstat.text.model import SentenceModel
 from sentstat.training.contrast import learn_contrasts
 from sentstat.training.corpus import CorpusSpec, Sentences, prepare_corpus
@@ -32,6 +33,7 @@ from sentstat.training.vectors import load_vectors
 
 _FEWEST_STEPS = 100
 _SCALE_SENTENCES = 8192
+_REFINED, _REFINED_NAME = Format("refined words", version=1), "words.safetensors"
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,12 +59,13 @@ def train_from_sources(
     """Prepare the corpus and the lexicon, then `train_sentence_model`."""
     # What can be refused quickly comes before the minutes that a corpus takes.
     where = choose_device(device)
-    team.join(where)
-    recipe = team.from_leader(_recipe_to_resume(recipe, folder))[0]
-    word_vectors = load_vectors(vectors)
-    corpus = prepare_corpus(spec)
-    lexicon = build_lexicon(word_vectors, corpus, spec.language, recipe)
-    del word_vectors
+    distributed.join(where)
+    recipe = distributed.from_leader(lambda: _recipe_to_resume(recipe, folder))[0]
+    loaded = [load_vectors(vectors)] if distributed.rank() == 0 else []
+    corpus = distributed.cached_first(lambda: prepare_corpus(spec))
+    lexicon = distributed.from_leader(
+        lambda: build_lexicon(loaded.pop(), corpus, spec.language, recipe)
+    )
     report(f"Training on {len(corpus):,} sentences and {len(lexicon.words):,} words, on {where}.")
     return train_sentence_model(
         corpus, lexicon, recipe, steps=steps, seed=seed, folder=folder, device=device
@@ -83,11 +86,11 @@ def train_sentence_model(
 
     The default `folder` is in the cache and named for the data and settings, so the same call resumes.
     """
-    team.join(choose_device(device))
-    recipe, settings = team.from_leader(_recipe_to_resume(recipe, folder))
+    distributed.join(choose_device(device))
+    recipe, settings = distributed.from_leader(lambda: _recipe_to_resume(recipe, folder))
     batch = min(recipe.batch, len(corpus))
     if steps is None:
-        steps = max(_FEWEST_STEPS, -(-len(corpus) // (batch * team.size())))
+        steps = max(_FEWEST_STEPS, -(-len(corpus) // (batch * distributed.size())))
     provenance = {
         "sentences": len(corpus),
         "frequencies": lexicon.frequency_source,
@@ -102,7 +105,9 @@ def train_sentence_model(
     name = sha256(json.dumps(identity).encode()).hexdigest()[:16]
     folder = folder or cache_folder() / "runs" / name
 
-    lexicon = refine(lexicon, corpus if steps else None, recipe)
+    lexicon = distributed.from_leader(
+        lambda: _refined_once(lexicon, corpus if steps else None, recipe, folder, name)
+    )
     with seeded(seed):
         network = build_network(lexicon, recipe)
     word_sets = WordSets(lexicon)
@@ -110,19 +115,11 @@ def train_sentence_model(
     def batches(number: int, generator: Generator) -> Ragged:
         return word_sets(corpus.shuffled(number * batch, batch, seed))
 
-    objective = Objective(
-        bound_weight=recipe.bound_weight,
-        bound_share=recipe.bound_share,
-        context_weight=recipe.context_weight,
-        split_weight=recipe.split_weight,
-        split_share=0.6,
-        sharpness=40.0,
-    )
     schedule = Schedule(steps, recipe.learning_rate, seed=seed)
     train(
         network,
         batches,
-        objective,
+        objective_of(recipe),
         schedule,
         folder,
         device=device,
@@ -130,8 +127,20 @@ def train_sentence_model(
         # The default's products are so small that preparing each new shape costs more than it saves.
         bfloat16=not recipe.sphere,
     )
+    (folder / _REFINED_NAME).unlink(missing_ok=True)
     sentences = corpus.shuffled(0, _SCALE_SENTENCES, seed)
     return Trained(export(network, lexicon, recipe, sentences, provenance), network, folder)
+
+
+def objective_of(recipe: Recipe) -> Objective:
+    return Objective(
+        bound_weight=recipe.bound_weight,
+        bound_share=recipe.bound_share,
+        context_weight=recipe.context_weight,
+        split_weight=recipe.split_weight,
+        split_share=0.6,
+        sharpness=40.0,
+    )
 
 
 def refine(lexicon: Lexicon, corpus: Sentences | None, recipe: Recipe) -> Lexicon:
@@ -143,6 +152,20 @@ def refine(lexicon: Lexicon, corpus: Sentences | None, recipe: Recipe) -> Lexico
     if recipe.rare_code:
         lexicon = tell_rare_words_apart(lexicon, recipe.rare_code)
     return ignore_idle_accents(lexicon) if recipe.identifiers else lexicon
+
+
+def _refined_once(
+    lexicon: Lexicon, corpus: Sentences | None, recipe: Recipe, folder: Path, run: str
+) -> Lexicon:
+    """`refine`, whose result stays in the folder until the run ends, so that resuming is quick."""
+    path = folder / _REFINED_NAME
+    if path.exists() and (saved := _REFINED.load(path))[1]["run"] == run:
+        return replace(lexicon, inputs=saved[0]["inputs"], weights=saved[0]["weights"])
+    lexicon = refine(lexicon, corpus, recipe)
+    if not (folder / CHECKPOINT_NAME).exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        _REFINED.save(path, {"inputs": lexicon.inputs, "weights": lexicon.weights}, {"run": run})
+    return lexicon
 
 
 def _recipe_to_resume(recipe: Recipe, folder: Path | None) -> tuple[Recipe, dict[str, Any]]:

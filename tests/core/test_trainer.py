@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -8,9 +9,13 @@ import torch
 from linear import batches, statistician
 from two_processes import fit
 
+from benchmarks import gpu
 from sentstat import SentstatError
 from sentstat.core import Objective, Ragged, Schedule, train
 from sentstat.core.checkpoint import CHECKPOINT
+from sentstat.core.devices import memory_format
+from sentstat.core.loading import prefetched
+from sentstat.core.trainer import TrainingStep
 
 OBJECTIVE = Objective(split_weight=0.5, keep=0.5)
 SCHEDULE = Schedule(60, 0.01, weight_decay=0.1)
@@ -86,7 +91,45 @@ def test_two_processes_take_the_same_steps_as_one_with_the_doubled_batch(tmp_pat
     torch.testing.assert_close(two, one, rtol=1e-3, atol=1e-5)
 
 
+def test_batches_are_made_ahead_in_another_thread():
+    makers, ahead = {}, threading.Event()
+
+    def make(number, generator):
+        makers[number] = threading.current_thread()
+        if number == 3:
+            ahead.set()
+        return batches(number, generator)
+
+    loaded = prefetched(make, range(100), 0, torch.device("cpu"))
+    next(loaded)
+    assert ahead.wait(10)
+    loaded.close()
+    assert threading.current_thread() not in makers.values()
+    assert len(makers) < 10
+
+
+def test_channels_last_is_not_used_on_mps():
+    assert memory_format(torch.device("mps")) == torch.contiguous_format
+    assert memory_format(torch.device("cuda")) == torch.channels_last
+
+
+@pytest.mark.parametrize("name", gpu.MODELS)
+def test_a_step_reads_nothing_back_from_its_device(name):
+    """A meta tensor has no values, so any read of one, or any shape that depends on one, is an error."""
+    work, meta, generator = gpu.job(name), torch.device("meta"), torch.Generator()
+    sets = work.batches(0, generator).to(meta)
+    step = TrainingStep(work.model.to(meta), work.objective, Schedule(10, clip=1.0), False)
+    step.optimizer = torch.optim.SGD(work.model.parameters())  # Fused AdamW refuses this device.
+    names, values = step(0, sets, generator)
+    assert (names[0], values.device) == ("loss", meta)
+    assert any(parameter.grad is not None for parameter in work.model.parameters())
+
+
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
-def test_cuda_learns_what_the_cpu_learns(tmp_path):
-    on_gpu = run(tmp_path / "gpu", device="cuda")
-    torch.testing.assert_close(on_gpu, run(tmp_path / "cpu"), rtol=0, atol=0.05)
+@pytest.mark.parametrize("name", gpu.MODELS)
+def test_cuda_agrees_with_the_cpu_and_trains(name, tmp_path):
+    assert gpu.disagreement(name, "cuda") < 0.01
+    work = gpu.job(name)
+    train(work.model, work.batches, work.objective, Schedule(100), tmp_path, device="cuda")
+    first, last = map(json.loads, (tmp_path / "metrics.jsonl").read_text().splitlines())
+    assert last["loss"] < first["loss"]

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import numpy as np
 
+from sentstat.corpus.sample import Sample
 from sentstat.gaussian import kl
-from sentstat.tools.sample import Sample
 from sentstat.tools.summarize import summarize
 
 

@@ -19,7 +19,7 @@ from sentstat.core import (
     VariationalAutoencoder,
     mlp,
 )
-from sentstat.core.trainer import Batches
+from sentstat.core.loading import Batches
 from vision_tasks.experiment import Experiment, Preset, Settings
 from vision_tasks.faces.data import FRAMES, SIDE
 from vision_tasks.networks import Layers, convolutional_decoder, convolutional_encoder, paper_stages

@@ -18,7 +18,7 @@ from sentstat.core import (
     Schedule,
     mlp,
 )
-from sentstat.core.trainer import Batches
+from sentstat.core.loading import Batches
 from sentstat.errors import SentstatError
 from vision_tasks.experiment import Experiment, Preset, Settings
 from vision_tasks.networks import convolutional_decoder, convolutional_encoder, paper_stages

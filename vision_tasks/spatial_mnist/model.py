@@ -18,6 +18,7 @@ from sentstat.core import (
     Schedule,
     mlp,
 )
+from sentstat.core.loading import Batches
 from vision_tasks.experiment import Experiment, Preset, Settings
 
 POINTS = 50
@@ -82,12 +83,16 @@ def build(architecture: str) -> NeuralStatistician:
 SPATIAL_MNIST = Experiment("spatial_mnist", build)
 
 
-def train(images: Bytes, settings: Settings, folder: Path, device: str | None = None) -> float:
-    digits = torch.from_numpy(images)
+def batches(digits: Tensor, settings: Settings) -> Batches:
+    """Points of random digits."""
 
     def batch(step: int, generator: Generator) -> Ragged:
         picked = digits[torch.randint(len(digits), (settings.sets,), generator=generator)]
         return Ragged.of(draw_points(picked, generator))
 
-    model = SPATIAL_MNIST.create(settings)
-    return SPATIAL_MNIST.train(model, batch, settings, folder, data=len(digits), device=device)
+    return batch
+
+
+def train(images: Bytes, settings: Settings, folder: Path, device: str | None = None) -> float:
+    model, draw = SPATIAL_MNIST.create(settings), batches(torch.from_numpy(images), settings)
+    return SPATIAL_MNIST.train(model, draw, settings, folder, data=len(images), device=device)

@@ -18,6 +18,7 @@ from sentstat.core import (
     Schedule,
     mlp,
 )
+from sentstat.core.loading import Batches
 from vision_tasks.experiment import Experiment, Preset, Settings
 
 FAMILIES = ("Gaussian", "uniform", "Laplace", "exponential")
@@ -76,8 +77,13 @@ def build(architecture: str) -> NeuralStatistician:
 SYNTHETIC = Experiment("synthetic", build)
 
 
-def train(settings: Settings, folder: Path, device: str | None = None) -> float:
-    def batch(step: int, generator: Generator) -> Ragged:
-        return Ragged.of(draw_sets(settings.sets, settings.set_size, generator).values)
+def batches(settings: Settings) -> Batches:
+    return lambda step, generator: Ragged.of(
+        draw_sets(settings.sets, settings.set_size, generator).values
+    )
 
-    return SYNTHETIC.train(SYNTHETIC.create(settings), batch, settings, folder, device=device)
+
+def train(settings: Settings, folder: Path, device: str | None = None) -> float:
+    return SYNTHETIC.train(
+        SYNTHETIC.create(settings), batches(settings), settings, folder, device=device
+    )

@@ -1,13 +1,18 @@
-"""The processes that `torchrun` starts. Without it, the team is this process alone."""
+"""Distributed training: the processes that `torchrun` starts. Without it, there is this process alone."""
 
 import atexit
 import gc
 import os
+from collections.abc import Callable
+from datetime import timedelta
 from importlib import import_module
-from typing import Any
+from typing import TypeVar
 
 import torch
 from torch import Tensor, distributed, nn
+
+Result = TypeVar("Result")
+_LONGEST_WAIT = timedelta(days=1)  # The others wait while the first process prepares a corpus.
 
 
 def rank() -> int:
@@ -28,29 +33,39 @@ def join(device: torch.device) -> torch.device:
     if not distributed.is_initialized():
         # Its default arguments would hold the group for good if it were first imported later.
         import_module("torch.distributed.nn.functional")
-        distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+        backend = "nccl" if device.type == "cuda" else "gloo"
+        distributed.init_process_group(backend, timeout=_LONGEST_WAIT)
         atexit.register(_leave)
     return device
 
 
 def synchronised(module: nn.Module) -> nn.Module:
-    """`module`, with gradients averaged over the team."""
+    """`module`, with gradients averaged over the processes."""
     if size() == 1:
         return module
     # A buffer may be a table of constants, far too large to send at every step.
     return nn.parallel.DistributedDataParallel(module, forward_sync_buffers=False)
 
 
-def from_leader(value: Any) -> Any:
-    """The first process's `value`, on every process."""
-    shared = [value]
+def from_leader(work: Callable[[], Result]) -> Result:
+    """Call `work` on the first process alone, and return its result on every process."""
+    shared = [work() if rank() == 0 else None]
     if size() > 1:
         distributed.broadcast_object_list(shared)
-    return shared[0]
+    return shared[0]  # type: ignore[return-value]
+
+
+def cached_first(work: Callable[[], Result]) -> Result:
+    """Call `work` on one process of each machine, and then on the others, which find its cache filled."""
+    if size() == 1:
+        return work()
+    results = [work()] if os.environ["LOCAL_RANK"] == "0" else []
+    distributed.barrier()
+    return results[0] if results else work()
 
 
 def mean(value: Tensor) -> Tensor:
-    """The team's mean, without a gradient."""
+    """The mean over the processes, without a gradient."""
     total = value.detach().clone()
     if size() > 1:
         distributed.all_reduce(total)
@@ -60,7 +75,8 @@ def mean(value: Tensor) -> Tensor:
 def gather(rows: Tensor) -> Tensor:
     """Every process's equally many rows, for a loss that each then computes in full.
 
-    Only a process's own rows carry a gradient, enlarged so that the team's average is the true one.
+    Only a process's own rows carry a gradient. It is multiplied by the number of processes, so that
+    their average is the true gradient.
     """
     if size() == 1:
         return rows

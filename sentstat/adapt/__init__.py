@@ -1,0 +1,1 @@
+"""From a model and a corpus to a model that suits the corpus, in NumPy."""

@@ -1,0 +1,49 @@
+"""Arrays that are needed again later, kept in a private temporary file rather than in memory."""
+
+import mmap
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import IO, Any
+
+import numpy as np
+
+from sentstat.arrays import Array
+
+
+class Spool:
+    """A list of groups of named arrays. A group takes memory only while it is in use."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._groups: list[tuple[int, int, dict[str, Any]]] = []
+
+    def append(self, arrays: Mapping[str, Array]) -> None:
+        first, layout = self._align(mmap.ALLOCATIONGRANULARITY), {}
+        for name, array in arrays.items():
+            layout[name] = array.shape, array.dtype, self._align(64) - first
+            self._file.write(np.ascontiguousarray(array).data)
+        self._file.write(b"\0")  # An empty stretch cannot be mapped.
+        self._file.flush()
+        self._groups.append((first, self._file.tell() - first, layout))
+
+    def __len__(self) -> int:
+        return len(self._groups)
+
+    def __iter__(self) -> Iterator[dict[str, Array]]:
+        for first, size, layout in self._groups:
+            memory = mmap.mmap(self._file.fileno(), size, access=mmap.ACCESS_COPY, offset=first)
+            yield {
+                name: np.ndarray(shape, dtype, memory, offset)
+                for name, (shape, dtype, offset) in layout.items()
+            }
+
+    def _align(self, multiple: int) -> int:
+        return self._file.seek(-self._file.tell() % multiple, 1)
+
+
+@contextmanager
+def spooling() -> Iterator[Spool]:
+    """An empty spool. Its file has no name, so nothing is left behind however the process ends."""
+    with tempfile.TemporaryFile() as file:
+        yield Spool(file)
