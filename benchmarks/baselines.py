@@ -104,6 +104,7 @@ def bm25(queries: list[str], documents: list[str], k: int) -> list[list[int]]:
     import bm25s
     import Stemmer
 
+    logging.getLogger("bm25s").setLevel(logging.ERROR)
     options = {"stopwords": "en", "stemmer": Stemmer.Stemmer("en"), "show_progress": False}
     index = bm25s.BM25()
     index.index(bm25s.tokenize(documents, **options), show_progress=False)

@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from sentstat.corpus.reader import Corpus as Corpus
     from sentstat.corpus.source import Source as Source
     from sentstat.gaussian import Gaussian as Gaussian
+    from sentstat.index.hits import Hit as Hit
+    from sentstat.index.index import Index as Index
     from sentstat.storage.posteriors import load_posteriors as load_posteriors
     from sentstat.text.encoder import Encoder as Encoder
     from sentstat.tools.classify import Classifier as Classifier
@@ -30,6 +32,8 @@ _EXPORTS = {
     "corpus.reader": ["Corpus"],
     "corpus.source": ["Source"],
     "gaussian": ["Gaussian"],
+    "index.hits": ["Hit"],
+    "index.index": ["Index"],
     "storage.posteriors": ["load_posteriors"],
     "text.encoder": ["Encoder"],
     "tools.classify": ["Classifier", "classify_file", "read_examples"],

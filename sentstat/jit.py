@@ -22,7 +22,7 @@ LINE = 64
 MIDDLE = 7.5
 """The middle of a half-byte's range, which stands for zero."""
 
-_BYTE, _INT, _WORD = ir.IntType(8), ir.IntType(32), ir.IntType(64)
+_BYTE, _SHORT, _INT, _WORD = map(ir.IntType, (8, 16, 32, 64))
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _INTERNAL: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
 _INNER: dict[str, Any] = _INTERNAL | {"_nrt": False}
@@ -42,6 +42,11 @@ def step(function: Callable[..., Any]) -> Any:
 def inner_step(function: Callable[..., Any]) -> Any:
     """A `step` that makes no array, and so need not count references to those it is given."""
     return numba.njit(function, fastmath={"contract"}, **_INNER)
+
+
+def inlined_step(function: Callable[..., Any]) -> Any:
+    """An `inner_step` that is always inlined, since passing its arrays would take longer than its work."""
+    return numba.njit(function, fastmath={"contract"}, forceinline=True, **_INNER)
 
 
 def reordering_step(function: Callable[..., Any]) -> Any:
@@ -159,6 +164,39 @@ def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
         builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), read, keep, data])
 
     return types.void(array, types.intp), generate
+
+
+@intrinsic
+def nibble_product(
+    typing_context: Any, levels: Any, first: Any, table: Any, start: Any, size: Any
+) -> Any:
+    """The product of the row of `size` bytes at `table[start]`, a multiple of 32, and int16 `levels`.
+
+    The low halves of the bytes meet the levels from `first`, and the high halves the `size` after those.
+    The sum wraps at 16 bits.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        own, low, rows, begin, width = arguments
+        address, lanes = partial(_address, context, builder), LINE // 2
+        shorts = ir.VectorType(_SHORT, lanes)
+        total = cgutils.alloca_once_value(builder, shorts(None))
+        with cgutils.for_range_slice(builder, width.type(0), width, width.type(lanes)) as (at, _):
+            place = address(table, rows, builder.add(begin, at), lanes)
+            line = builder.zext(_load(builder, place, ir.VectorType(_BYTE, lanes)), shorts)
+            halves = builder.and_(line, shorts(15)), builder.lshr(line, shorts(4))
+            for nibbles, base in zip(halves, (low, builder.add(low, width)), strict=True):
+                factors = _load(builder, address(levels, own, builder.add(base, at), lanes), shorts)
+                builder.store(
+                    builder.add(builder.load(total), builder.mul(nibbles, factors)), total
+                )
+        kind = ir.FunctionType(_SHORT, [shorts])
+        add_up = cgutils.get_or_insert_function(
+            builder.module, kind, f"llvm.vector.reduce.add.v{lanes}i16"
+        )
+        return builder.call(add_up, [builder.load(total)])
+
+    return types.int16(levels, types.intp, table, types.intp, types.intp), generate
 
 
 @intrinsic

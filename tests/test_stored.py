@@ -8,7 +8,7 @@ import small_run
 import torch
 from linear import batches, statistician
 
-from sentstat import Encoder, load_posteriors
+from sentstat import Encoder, Index, load_posteriors
 from sentstat.core import Objective, Ragged, Schedule, train
 from vision_tasks.faces.training import evolution
 from vision_tasks.synthetic.model import SYNTHETIC
@@ -33,6 +33,16 @@ def test_a_version_2_sentence_model_reads_unknown_words_the_same():
     posterior = Encoder.load(STORED / "sphere-model-2.safetensors").posterior(texts)
     expected = np.load(STORED / "expected-2.npz")["sphere"]
     np.testing.assert_allclose([posterior.mean, posterior.variance], expected, atol=1e-4)
+
+
+def test_a_version_1_index_gives_the_same_hits():
+    index = Index.load(STORED / "index-1.index")
+    found = index.search(["cats", "catRuns", "kx208", "money_market", "thunderstorm"], 1)
+    assert [hit.index for (hit,) in found] == [0, 1, 2, 2, 3]
+    assert found[3][0].text == "money_market KX-208 loans"
+    np.testing.assert_allclose(
+        [hit.score for (hit,) in found], [1.756, 2.319, 1.517, 1.899, 2.111], atol=0.002
+    )
 
 
 def test_version_1_posteriors_open_whole(expected):

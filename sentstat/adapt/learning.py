@@ -14,7 +14,8 @@ import numpy as np
 
 from sentstat.adapt.bags import BaggedCorpus
 from sentstat.arrays import Array, Floats, squared_lengths, unit_rows, whitening
-from sentstat.corpus.reader import Corpus, batches
+from sentstat.corpus.passages import Documents, text_batches
+from sentstat.corpus.reader import Corpus
 from sentstat.errors import SentstatError
 from sentstat.parallel import map_blocks, serial_blas
 from sentstat.sparse import add_rows
@@ -47,14 +48,14 @@ class Adapted:
         return self.encoder.encode(words[: min(30_000, len(words) - len(self.new_words))])
 
 
-def adapt(encoder: Encoder, corpus: Corpus) -> Adapted:
+def adapt(encoder: Encoder, corpus: Corpus | Documents) -> Adapted:
     """Learn a corpus's words. It is read once, and memory does not grow with it.
 
     Raises `SentstatError` if the corpus cannot be read or has no words, or if the model has a dense head.
     """
     with spooling() as spool:
         return adapt_to_bags(
-            encoder, BaggedCorpus(encoder.model, batches(corpus, "Reading"), spool)
+            encoder, BaggedCorpus(encoder.model, text_batches(corpus, "Reading"), spool)
         )
 
 

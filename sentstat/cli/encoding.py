@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -17,17 +18,25 @@ if TYPE_CHECKING:
     from sentstat.tools.explain import Word
 
 ModelOption = Annotated[
-    Path | None, typer.Option(help="A model from `sentstat train`. Default: the bundled one.")
+    Path | None,
+    typer.Option(help="A model from `sentstat adapt` or `train`. Default: the bundled one."),
 ]
 
 
-def load_encoder(model: Path | None) -> "Encoder":
+@cache
+def announce_compiling() -> None:
+    """Say why the command waits, if it has to compile."""
     from sentstat.jit import on_compile
-    from sentstat.text.encoder import Encoder
 
     on_compile(
         lambda: tell("Compiling for this CPU, which takes a few seconds; later runs start at once.")
     )
+
+
+def load_encoder(model: Path | None) -> "Encoder":
+    from sentstat.text.encoder import Encoder
+
+    announce_compiling()
     return Encoder.load(model)
 
 

@@ -22,21 +22,15 @@ def evaluate(
     ],
     split: Annotated[str, typer.Option(help="The file of qrels/ to read.")] = "test",
     measure: Annotated[
-        Ranking, typer.Option(help="Rank as search does, or by encode.")
-    ] = Ranking.KL,
+        Ranking, typer.Option(help="Rank as search does, by the KL, or by encode.")
+    ] = Ranking.HYBRID,
     as_json: JsonOption = False,
     model: ModelOption = None,
 ) -> None:
     """Score retrieval on data sets in BEIR's layout."""
-    from sentstat.evaluation.retrieval import (
-        evaluate_retrieval,
-        inner_product_ranker,
-        load_collection,
-    )
+    from sentstat.evaluation.retrieval import evaluate_retrieval, load_collection, ranker
 
-    encoder, scores = load_encoder(model), {}
-    sides = [encoder.query_vectors, encoder.document_vectors]
-    rank = inner_product_ranker(*(sides if measure is Ranking.KL else [encoder.encode] * 2))
+    rank, scores = ranker(load_encoder(model), measure), {}
     for folder in folders:
         collection = load_collection(folder, split)
         result = evaluate_retrieval(rank, collection)

@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from sentstat import __version__
-from sentstat.cli import encoding, evaluating, tools, training
+from sentstat.cli import encoding, evaluating, searching, tools, training
 from sentstat.cli.reading import with_reading_options
 from sentstat.cli.shell import application, run
 
@@ -17,7 +17,8 @@ for command in (
     encoding.embed,
     encoding.similarity,
     encoding.explain,
-    tools.search,
+    searching.search,
+    searching.index,
     tools.dedupe,
     tools.classify,
     tools.summarize,

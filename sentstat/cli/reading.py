@@ -21,6 +21,13 @@ FilesArgument = Annotated[
         "them; or - for standard input.",
     ),
 ]
+PathsArgument = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="PATH...",
+        help="Folders and documents, which are cut into passages; or tables and .txt files, by row.",
+    ),
+]
 _OPTIONS: dict[str, tuple[Any, str]] = {
     "column": (str, "The text column: a name, a number, or a nested field such as data.text."),
     "encoding": (str, "Of text with no byte order mark. Default: utf-8."),
@@ -69,8 +76,9 @@ def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def second_source(reading: Source, path: Path, first: Source) -> Source:
     """A command's other file. `--no-header` is about this one if the first has no header anyway."""
-    if path == STANDARD and STANDARD in first.paths():
+    if path == STANDARD and STANDARD in first.names():
         raise SentstatError("only one file can come from standard input")
-    has_header = any(file.format in (Kind.CSV, Kind.TSV, Kind.XLSX) for file in first.files())
+    named = replace(first, path=[name for name in first.names() if not name.is_dir()])
+    has_header = any(file.format in (Kind.CSV, Kind.TSV, Kind.XLSX) for file in named.files())
     header = first.header if reading.header is None and not has_header else reading.header
     return replace(reading, path=path, header=header)

@@ -16,57 +16,12 @@ from sentstat.cli.reading import FilesArgument, second_source
 from sentstat.cli.shell import JsonOption, one_line, tell
 from sentstat.cli.writing import Output
 from sentstat.corpus.columns import plain
-from sentstat.corpus.reader import all_texts, default_output, open_corpus
+from sentstat.corpus.reader import default_output, open_corpus
 from sentstat.corpus.source import Kind, Source
-from sentstat.errors import SentstatError
 from sentstat.tools import DEDUPE_THRESHOLD, PLOT_POINTS
 
 if TYPE_CHECKING:
     from sentstat.tools.dedupe import Duplicates
-
-
-def search(
-    arguments: Annotated[list[str], typer.Argument(metavar="[QUERY] FILE...", show_default=False)],
-    reading: Source,
-    query_reading: Source,
-    k: Annotated[int, typer.Option("-k", min=1, help="Rows for each query.")] = 10,
-    queries: Annotated[
-        Path | None, typer.Option(help="A file of queries, in QUERY's place.")
-    ] = None,
-    posteriors: Annotated[
-        Path | None, typer.Option(help="FILE's, as saved by `sentstat embed --posteriors`.")
-    ] = None,
-    as_json: JsonOption = False,
-    model: ModelOption = None,
-) -> None:
-    """Find the rows of FILE that are nearest to QUERY."""
-    from sentstat.tools import search as tool
-
-    texts, files = ([], arguments) if queries else (arguments[:1], arguments[1:])
-    if not files or (len(files) > 1 and files[0] != "-" and not Path(files[0]).exists()):
-        raise SentstatError("give one QUERY in quotes and then FILE, or else --queries and FILE")
-    encoder, source, asked = load_encoder(model), replace(reading, path=files), ""
-    if queries:
-        with open_corpus(second_source(query_reading, queries, source)) as reader:
-            texts, asked = all_texts(reader), f", for {reader.description}"
-    elif not encoder.encode(texts).any():
-        raise SentstatError("the query has no words")
-    with open_corpus(source, label="Searching") as reader:
-        found = tool.search(encoder, texts, reader, k, posteriors=posteriors)
-    for number, hits in enumerate(found):
-        if as_json:
-            query = {"query": number} if queries else {}
-            for hit in hits:
-                print(
-                    json.dumps(query | {"index": hit.index, "score": hit.score, "text": hit.text})
-                )
-            continue
-        if queries:
-            print("\n" * bool(number) + f"Query {number + 1}: {one_line(texts[number])}")
-        print(f"{'row':>8}  {'score':>6}  text")
-        for hit in hits:
-            print(f"{hit.index + 1:8}  {hit.score:6.3f}  {one_line(hit.text)}")
-    tell(f"Searched {reader.rows:,} rows: {reader.description}{asked}")
 
 
 def dedupe(

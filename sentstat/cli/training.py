@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sentstat.cli.encoding import ModelOption, load_encoder
-from sentstat.cli.reading import FilesArgument
+from sentstat.cli.reading import PathsArgument
 from sentstat.cli.shell import DeviceOption, SeedOption, tell
 from sentstat.cli.writing import Output
-from sentstat.corpus.reader import Reader, open_corpus
+from sentstat.corpus.passages import Documents
 from sentstat.corpus.source import Source
 from sentstat.errors import SentstatError, needs_extra
 from sentstat.training.recipe import DEFAULT_VECTORS, RECIPES, WIKIPEDIA, Preset
@@ -24,7 +24,7 @@ _SHOWN_WORDS = 5
 
 
 def adapt(
-    files: FilesArgument,
+    paths: PathsArgument,
     reading: Source,
     output: ModelOutput,
     model: ModelOption = None,
@@ -32,19 +32,17 @@ def adapt(
     """Learn the words of your own texts, with no labels, and write a model for --model."""
     from sentstat.adapt import learning
 
-    source = replace(reading, path=files)
-    target = Output(output, [*source.paths(), model])
-    with open_corpus(source, label="Reading") as reader:
-        adapted = learning.adapt(load_encoder(model), reader)
-    _save(adapted, reader, target)
+    documents = Documents(replace(reading, path=paths), "Reading")
+    target = Output(output, [*documents.paths, model])
+    _save(learning.adapt(load_encoder(model), documents), documents, target)
 
 
-def _save(adapted: "Adapted", reader: Reader, target: Output, more: str = "") -> None:
+def _save(adapted: "Adapted", documents: Documents, target: Output, more: str = "") -> None:
     assert target.path
-    adapted.encoder.model.save(target.path, reader.paths)
+    adapted.encoder.model.save(target.path, documents.paths)
     target.close(
         f"Learned {len(adapted.new_words):,} new words from {adapted.texts:,} texts: "
-        f"{reader.description}{more}"
+        f"{documents.description}{more}"
     )
     for word in islice(filter(str.isalpha, adapted.new_words), _SHOWN_WORDS):
         target.close(f"  {word}: near {', '.join(adapted.nearest_known(word))}")
@@ -106,21 +104,21 @@ def train(
             raise SentstatError(
                 "--vectors, --preset, --language, --sentences and --exclude do not go with --from"
             )
-        source, model = replace(reading, path=corpus), None if start == "bundled" else Path(start)
-        target = Output(output, [*source.paths(), model])
-        with open_corpus(source, label="Reading") as reader:
-            tuned = train_from_model(
-                load_encoder(model),
-                reader,
-                steps=steps,
-                seed=seed,
-                folder=checkpoints,
-                device=device,
-            )
+        documents = Documents(replace(reading, path=corpus), "Reading")
+        model = None if start == "bundled" else Path(start)
+        target = Output(output, [*documents.paths, model])
+        tuned = train_from_model(
+            load_encoder(model),
+            documents,
+            steps=steps,
+            seed=seed,
+            folder=checkpoints,
+            device=device,
+        )
         kept = f"kept {tuned.share:.0%} of the training's change, which did best on held-out texts"
         unkept = "held-out texts showed no gain from training, so the model is only adapted"
         if distributed.rank() == 0:
-            _save(tuned, reader, target, f"; {kept if tuned.share else unkept}")
+            _save(tuned, documents, target, f"; {kept if tuned.share else unkept}")
         return
 
     with needs_extra("train"):

@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 from sentstat.corpus.columns import unused_name
 from sentstat.corpus.reader import Reader
 from sentstat.corpus.table import Batch
+from sentstat.corpus.writer import flat
 from sentstat.errors import SentstatError
 
 
@@ -45,10 +46,15 @@ def appending_parquet(
 
 
 def as_arrow(values: Any) -> Any:
-    """A matrix as a column of vectors, without a copy."""
+    """A matrix as a column of vectors, without a copy, or `Cells` as a column of their kind."""
     if isinstance(values, np.ndarray):
         return pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1])
-    return values
+    kinds = {int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
+    if values.kind in kinds:
+        return pa.array(values.values, kinds[values.kind])
+    return pa.array(
+        [None if value is None else flat(value) for value in values.values], pa.string()
+    )
 
 
 def json_vectors(vectors: Any) -> Iterator[str]:

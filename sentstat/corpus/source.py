@@ -57,10 +57,14 @@ class Source:
     sheet: str | None = None
     option_prefix: str = field(default="", repr=False)
 
+    def names(self) -> list[Path]:
+        """The files and folders as they were named."""
+        names = [self.path] if isinstance(self.path, str | os.PathLike) else self.path
+        return list(map(Path, names))
+
     def paths(self) -> list[Path]:
         """Every file, in order. A folder stands for the tables and `.txt` files under it."""
-        names = [self.path] if isinstance(self.path, str | os.PathLike) else self.path
-        return [file for name in names for file in _expanded(Path(name))]
+        return [file for name in self.names() for file in _expanded(name)]
 
     def files(self) -> list["Source"]:
         """A source for each file, with its format settled."""
@@ -94,9 +98,13 @@ def visible_files(folder: Path) -> Iterator[Path]:
             yield file
 
 
+def missing_file(path: Path) -> SentstatError:
+    return SentstatError(f"there is no file {path!s:.200}")
+
+
 def _expanded(path: Path) -> list[Path]:
     if path != STANDARD and not os.path.exists(path):  # noqa: PTH110  A name may be too long.
-        raise SentstatError(f"there is no file {path!s:.200}")
+        raise missing_file(path)
     if path == STANDARD or not path.is_dir():
         return [path]
     files = [

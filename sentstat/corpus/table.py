@@ -71,6 +71,13 @@ class Batch:
         rows = list(compress(self.rows, wanted)) if listed else self.rows.filter(wanted)
         return replace(self, rows=rows, saved=list(compress(self.saved, wanted)))
 
+    def take(self, rows: Sequence[int]) -> "Batch":
+        """These rows, counted from the batch's first. They may repeat."""
+        listed = isinstance(self.rows, list)
+        return replace(
+            self, rows=[self.rows[at] for at in rows] if listed else self.rows.take(rows), saved=()
+        )
+
 
 class Table:
     """One file that is being read, once and from start to end. A blank row is a row.

@@ -6,6 +6,7 @@ import csv
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from datetime import date
 from io import TextIOWrapper
 from pathlib import Path
@@ -16,12 +17,12 @@ from sentstat.corpus.delimited import NO_SEPARATOR
 from sentstat.corpus.lines import compressor
 from sentstat.corpus.reader import Reader
 from sentstat.corpus.source import Kind, uncompressed_name
-from sentstat.corpus.table import Batch
+from sentstat.corpus.table import Batch, Table
 from sentstat.errors import SentstatError
 from sentstat.storage.atomic import atomic_write
 
 Append: TypeAlias = Callable[[Batch, Mapping[str, Any]], None]
-"""Takes a batch and its new columns: matrices with a vector in each row, or Arrow arrays."""
+"""Takes a batch and its new columns: matrices with a vector in each row, or `Cells`."""
 
 _DELIMITED = (Kind.CSV, Kind.TSV)
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
@@ -30,6 +31,23 @@ _NOT_WRITTEN = (
     ".rar .rtf .safetensors .sqlite .tar .tgz .xls .xlsb .xlsm .xml .zip .zstd"
 )
 _dump = json.JSONEncoder(ensure_ascii=False, default=lambda value: _plain_value(value)).encode
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A new column. `verbatim` cells come from a CSV file, and go into one as they were.
+
+    `kind` is their type in Parquet: int, float, bool, or str for any others.
+    """
+
+    values: list[Any]
+    kind: type = str
+    verbatim: bool = False
+
+
+def is_verbatim(table: Table) -> bool:
+    """Whether its cells are already what a spreadsheet would be given, and so need no guard."""
+    return table.kind in _DELIMITED
 
 
 def output_kind(path: Path, reader: Reader) -> Kind:
@@ -60,7 +78,7 @@ def save_rows(path: Path, reader: Reader, batches: Sequence[Batch]) -> None:
             for batch in batches:
                 append(batch, {})
         return
-    with _opened(path, reader) as file:
+    with _opened(path, reader.paths) as file:
         encode, unended = codecs.getincrementalencoder(first.lines.encoding)().encode, False
         file.write(first.lines.bom + encode(first.preamble))
         for text in filter(None, ("".join(batch.saved) for batch in batches)):
@@ -69,14 +87,16 @@ def save_rows(path: Path, reader: Reader, batches: Sequence[Batch]) -> None:
 
 
 @contextmanager
-def appending_rows(path: Path, reader: Reader, fingerprint: str = "") -> Iterator[Append]:
+def appending_rows(
+    path: Path, reader: Reader, fingerprint: str = "", inputs: Iterable[Path] = ()
+) -> Iterator[Append]:
     """Yield a function that appends rows. The file appears if the block succeeds.
 
     A new column whose name is taken gets `_2` after it. Parquet keeps a model's `fingerprint` in its
-    metadata.
+    metadata. `inputs` are the output's other sources than the reader.
     """
     kind = output_kind(path, reader)
-    with _opened(path, reader) as file, ExitStack() as stack:
+    with _opened(path, [*reader.paths, *inputs]) as file, ExitStack() as stack:
         if kind is Kind.PARQUET:
             from sentstat.corpus.arrow import appending_parquet
 
@@ -93,9 +113,9 @@ def appending_rows(path: Path, reader: Reader, fingerprint: str = "") -> Iterato
 
 
 @contextmanager
-def _opened(path: Path, reader: Reader) -> Iterator[IO[bytes]]:
+def _opened(path: Path, inputs: Iterable[Path]) -> Iterator[IO[bytes]]:
     """`atomic_write`, compressed if the name says so."""
-    with atomic_write(path, reader.paths) as file, ExitStack() as stack:
+    with atomic_write(path, inputs) as file, ExitStack() as stack:
         module = compressor(path)
         try:
             yield stack.enter_context(module.open(file, "wb")) if module else file
@@ -114,7 +134,7 @@ def _json(file: IO[str], array: bool) -> Iterator[Append]:
         ):
             known = _dump({key: None if value != value else value for key, value in record.items()})
             names = (unused_name(name, [*batch.table.columns, *record]) for name in columns)
-            added = (f'"{name}": {cell}' for name, cell in zip(names, cells, strict=True))
+            added = (f"{_dump(name)}: {cell}" for name, cell in zip(names, cells, strict=True))
             members = ", ".join(filter(None, [known[1:-1], *added]))
             file.write(f"{before}{{{members}}}" + "\n" * (not array))
             before = ",\n" if array else ""
@@ -125,13 +145,15 @@ def _json(file: IO[str], array: bool) -> Iterator[Append]:
 
 
 def _json_cells(values: Any) -> Iterable[str]:
+    if isinstance(values, Cells):
+        return (_dump(None if value != value else value) for value in values.values)
     from sentstat.corpus.arrow import json_vectors
 
-    return map(_dump, values.to_pylist()) if hasattr(values, "to_pylist") else json_vectors(values)
+    return json_vectors(values)
 
 
-def _by_cell(reader: Reader, write: Callable[[list[Any], list[Any], Batch], None]) -> Append:
-    """Call `write` with the header and then with each row: the carried cells, and the new ones."""
+def _by_cell(reader: Reader, write: Callable[[list[Any], list[bool]], None]) -> Append:
+    """Call `write` with the header and then with each row: its cells, and which are verbatim."""
     tables = reader.tables() if len(reader.paths) > 1 else [reader.first]
     names = {
         column: name if any(table.header) else column
@@ -142,14 +164,17 @@ def _by_cell(reader: Reader, write: Callable[[list[Any], list[Any], Batch], None
 
     def append(batch: Batch, columns: Mapping[str, Any]) -> None:
         nonlocal begun
+        verbatim = [is_verbatim(batch.table)] * len(names) + [
+            each.verbatim for each in columns.values()
+        ]
         if not begun:
-            write([*names.values()], [unused_name(name, [*names]) for name in columns], batch)
+            write([*names.values(), *(unused_name(name, [*names]) for name in columns)], verbatim)
             begun = True
-        records, added = batch.records(), (values.to_pylist() for values in columns.values())
+        records, added = batch.records(), (each.values for each in columns.values())
         if late := {key for record in records for key in record} - names.keys():
             raise SentstatError(f"only some rows have {min(late)!r}; write JSON Lines or Parquet")
         for record, *cells in zip(records, *added, strict=True):
-            write([*map(record.get, names)], cells, batch)
+            write([*map(record.get, names), *cells], verbatim)
 
     return append
 
@@ -161,10 +186,10 @@ def _delimited(file: IO[str], reader: Reader, kind: Kind) -> Any:
     writer = csv.writer(file, delimiter=separator)
     file.write("\ufeff")  # Without it, Excel reads UTF-8 as Windows-1252.
 
-    def write(carried: list[Any], added: list[Any], batch: Batch) -> None:
-        # Cells that come from such a file were already what they are; all others are guarded.
-        kept = carried if batch.table.kind in _DELIMITED else map(_guarded, carried)
-        writer.writerow([*kept, *map(_guarded, added)])
+    def write(cells: list[Any], verbatim: list[bool]) -> None:
+        writer.writerow(
+            [cell if kept else _guarded(cell) for cell, kept in zip(cells, verbatim, strict=True)]
+        )
 
     return write
 
@@ -182,15 +207,15 @@ def _workbook(file: IO[bytes], path: Path) -> Iterator[Any]:
         styles = {True: "yyyy-mm-dd", False: "yyyy-mm-dd hh:mm:ss"}
         days, times = (book.add_format({"num_format": style}) for style in styles.values())
 
-        def write(carried: list[Any], added: list[Any], batch: Batch) -> None:
+        def write(cells: list[Any], verbatim: list[bool]) -> None:
             nonlocal row
-            for column, value in enumerate([*carried, *added]):
+            for column, value in enumerate(cells):
                 if isinstance(value, date):
                     failed = sheet.write(row, column, value, days if type(value) is date else times)
                 elif value is None or (isinstance(value, int | float) and not abs(value) >= 2**53):
                     failed = sheet.write(row, column, value)
                 else:  # Written as a string, a text is never run as a formula.
-                    failed = sheet.write_string(row, column, _flat(value))
+                    failed = sheet.write_string(row, column, flat(value))
                 if failed:
                     raise SentstatError(
                         f"cannot write {path}: a sheet holds at most 1,048,576 rows, and 32,767 "
@@ -210,14 +235,15 @@ def _plain_value(value: Any) -> str:
     return base64.b64encode(value).decode() if isinstance(value, bytes) else str(value)
 
 
-def _flat(value: Any) -> str:
+def flat(value: Any) -> str:
+    """Any value as the text of one cell."""
     return _dump(value) if isinstance(value, list | dict) else _plain_value(value)
 
 
 def _guarded(value: Any) -> Any:
     """An apostrophe keeps a spreadsheet from running a text as a formula. Numbers need none."""
     if not isinstance(value, str):
-        return _flat(value) if isinstance(value, list | dict | bytes) else value
+        return flat(value) if isinstance(value, list | dict | bytes) else value
     if not value.lstrip(" ").startswith(_FORMULA_STARTS):
         return value
     return value if value[1:].replace(".", "", 1).isdecimal() and value[0] == "-" else f"'{value}"

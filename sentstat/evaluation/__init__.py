@@ -14,5 +14,6 @@ class Measure(StrEnum):
 class Ranking(StrEnum):
     """How documents are ranked for a query."""
 
+    HYBRID = "hybrid"
     KL = "kl"
     COSINE = "cosine"

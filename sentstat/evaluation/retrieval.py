@@ -10,6 +10,10 @@ import numpy as np
 from sentstat.corpus.reader import open_corpus
 from sentstat.corpus.source import COMPRESSORS, Source
 from sentstat.errors import SentstatError
+from sentstat.evaluation import Ranking
+from sentstat.index.nearest import Nearest
+from sentstat.text.encoder import Encoder
+from sentstat.tools.search import search
 
 Ranker: TypeAlias = Callable[[list[str], list[str], int], list[list[int]]]
 """Takes queries, documents and k. Returns the indices of each query's best k documents, best first."""
@@ -68,19 +72,25 @@ def evaluate_retrieval(rank: Ranker, collection: Collection) -> dict[str, float]
     return dict(zip(("ndcg@10", "mrr@10", "recall@100"), np.mean(scores, 0).tolist(), strict=True))
 
 
+def ranker(encoder: Encoder, ranking: Ranking) -> Ranker:
+    """Ranks with the encoder in one of its three ways."""
+    if ranking is Ranking.HYBRID:
+        return lambda *asked: [[hit.index for hit in hits] for hits in search(encoder, *asked)]
+    if ranking is Ranking.KL:
+        return inner_product_ranker(encoder.query_vectors, encoder.document_vectors)
+    return inner_product_ranker(encoder.encode, encoder.encode)
+
+
 def inner_product_ranker(as_queries: Callable, as_documents: Callable) -> Ranker:
     """Ranks by the inner products of the vectors that two functions give for lists of texts."""
-    from sentstat.index.nearest import Nearest
 
     def rank(queries: list[str], documents: list[str], k: int) -> list[list[int]]:
         nearest = Nearest(as_queries(queries), k, None)
         for start in range(0, len(documents), 8192):
             nearest.offer(start, as_documents(documents[start : start + 8192]))
         owners, rows, _ = nearest.result()
-        return [
-            part.tolist()
-            for part in np.split(rows, np.searchsorted(owners, range(1, len(queries))))
-        ]
+        edges = np.searchsorted(owners, range(1, len(queries)))
+        return [part.tolist() for part in np.split(rows, edges)]
 
     return rank
 

@@ -4,7 +4,6 @@ That takes a quarter of the space of means and variances, and opens without the 
 """
 
 import os
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,15 +27,13 @@ POSTERIORS = Format("posteriors", version=1)
 @contextmanager
 def appending_posteriors(
     path: Path, encoder: "Encoder", inputs: Iterable[Path]
-) -> Iterator[Callable[[list[str], Statistics], None]]:
+) -> Iterator[Callable[[Statistics], None]]:
     """Yield a function that appends texts' results from `encoder.statistics`."""
     head, record = encoder.model.head, _record(encoder.model.size)
-    description, notes = {"fingerprint": encoder.fingerprint, "head": head.name}, {"texts": 0}
-    with POSTERIORS.appending(
-        path, head.arrays(), description, record.itemsize, notes, inputs
-    ) as write:
+    description = {"fingerprint": encoder.fingerprint, "head": head.name}
+    with POSTERIORS.appending(path, head.arrays(), description, record.itemsize, inputs) as write:
 
-        def append(texts: list[str], statistics: Statistics) -> None:
+        def append(statistics: Statistics) -> None:
             records = np.empty(len(statistics), record)
 
             def pack(block: slice) -> None:
@@ -47,49 +44,25 @@ def appending_posteriors(
             records["evidence"] = statistics.evidence
             map_blocks(pack, len(records), 512, encoder.threads)
             write(records.view(np.uint8).data)
-            notes["texts"] = _checksum(texts, notes["texts"])
 
         yield append
 
 
-class SavedPosteriors:
-    """A file of posteriors, which stay in their compact form until rows are asked for."""
-
-    def __init__(self, path: str | os.PathLike[str], encoder: "Encoder | None" = None) -> None:
-        arrays, description = POSTERIORS.load(Path(path))
-        if encoder is not None and description["fingerprint"] != encoder.fingerprint:
-            raise SentstatError(
-                f"{path} was made by model {description['fingerprint']}, not {encoder.fingerprint}"
-            )
-        records = arrays["records"]
-        self._records = records.view(_record((records.shape[1] - 8) // 2))[:, 0]
-        self._head = StoredHead.from_arrays(description["head"], arrays)
-        self._path, self._texts = path, description.get("texts")
-
-    def __getitem__(self, rows: slice) -> Gaussian:
-        records = self._records[rows]
-        total = records["total"] * records["scale"][:, None]
-        return self._head(Statistics(total, records["evidence"].copy()))
-
-    def beside(self, batches: Iterable[list[str]]) -> Iterator[tuple[list[str], Gaussian]]:
-        """Each batch of texts with its posteriors. Ends in an error if they were made from others."""
-        count = checksum = 0
-        for texts in batches:
-            count, checksum = count + len(texts), _checksum(texts, checksum)
-            if count > len(self._records):
-                break
-            yield texts, self[count - len(texts) : count]
-        if count != len(self._records) or self._texts not in (None, checksum):
-            raise SentstatError(f"{self._path} was made from other texts; embed these again")
-
-
 def load_posteriors(path: str | os.PathLike[str], encoder: "Encoder | None" = None) -> Gaussian:
-    """What `sentstat embed --posteriors` saved. Given an encoder, another model's are refused."""
-    return SavedPosteriors(path, encoder)[:]
+    """The posteriors that `sentstat embed --posteriors` saved, one for each row.
 
-
-def _checksum(texts: list[str], so_far: int) -> int:
-    return zlib.crc32("\0".join([*texts, ""]).encode(errors="replace"), so_far)
+    Raises `SentstatError` if the file is damaged or, given an encoder, was made by another model.
+    """
+    arrays, description = POSTERIORS.load(Path(path))
+    if encoder is not None and description["fingerprint"] != encoder.fingerprint:
+        raise SentstatError(
+            f"{path} was made by model {description['fingerprint']}, not {encoder.fingerprint}"
+        )
+    records = arrays["records"].view(_record((arrays["records"].shape[1] - 8) // 2))[:, 0]
+    statistics = Statistics(
+        records["total"] * records["scale"][:, None], records["evidence"].copy()
+    )
+    return StoredHead.from_arrays(description["head"], arrays)(statistics)
 
 
 def _record(size: int) -> np.dtype[np.void]:

@@ -32,7 +32,7 @@ class Spool:
 
     def __iter__(self) -> Iterator[dict[str, Array]]:
         for first, size, layout in self._groups:
-            memory = mmap.mmap(self._file.fileno(), size, access=mmap.ACCESS_COPY, offset=first)
+            memory = mmap.mmap(self._file.fileno(), size, access=mmap.ACCESS_READ, offset=first)
             yield {
                 name: np.ndarray(shape, dtype, memory, offset)
                 for name, (shape, dtype, offset) in layout.items()

@@ -101,6 +101,14 @@ class Encoder:
             return self._pool(as_list(texts), unit=True)[0]
         return unit_rows(self.posterior(texts).mean)
 
+    def _encode_joined(self, source: bytes, count: int) -> Floats:
+        """`encode` on this thread, of `count` texts that `sentstat.text.vocabulary.join` has joined."""
+        totals, evidence = self._empty(count)
+        pool(source, *self._tables, self._mean_is_direction, totals, evidence)
+        if self._mean_is_direction:
+            return totals
+        return unit_rows(self.model.head(Statistics(totals, evidence)).mean)
+
     def statistics(self, texts: Texts) -> Statistics:
         """Each text's pooled statistic. Those of several texts add up to that of their group."""
         return Statistics(*self._pool(as_list(texts), unit=False))

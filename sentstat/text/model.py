@@ -77,12 +77,22 @@ class SentenceModel:
         return super().__reduce_ex__(protocol)
 
     def save(self, path: Path, inputs: Iterable[Path] = ()) -> None:
+        MODEL.save(path, *self.stored(), inputs)
+
+    def stored(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The arrays and the description that a file holds."""
         extra = {"fingerprint": self.fingerprint, "provenance": self.provenance}
-        MODEL.save(path, self._arrays(), self._settings() | extra, inputs)
+        return self._arrays(), self._settings() | extra
 
     @classmethod
     def load(cls, path: Path) -> "SentenceModel":
-        arrays, description = MODEL.load(path)
+        return cls.from_stored(*MODEL.load(path), path)
+
+    @classmethod
+    def from_stored(
+        cls, arrays: dict[str, Any], description: dict[str, Any], path: Path
+    ) -> "SentenceModel":
+        """The inverse of `stored`, for any version. Raises `SentstatError`, naming `path`, for a misfit."""
         try:
             if "once" in description:  # Version 1, which has no identifiers and guesses no words.
                 counting = "once" if description["once"] else "every"

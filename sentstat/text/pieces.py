@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from sentstat.arrays import Bytes, Indices, Keys
-from sentstat.jit import bit_count, bytes_above, inner_step, lowest_bit, step
+from sentstat.jit import bit_count, bytes_above, inlined_step, lowest_bit, step
 from sentstat.text.edits import code_points, misspelt_row
 from sentstat.text.lookup import UNKNOWN, find, look_up
 from sentstat.text.scanner import hash_word, scan
@@ -94,7 +94,7 @@ def read(
     return (buffer, cased, spans, places), words, pieces
 
 
-@inner_step
+@inlined_step
 def _split(
     buffer: Bytes,
     cased: Bytes,
@@ -125,7 +125,7 @@ def _split(
         found, factor = (rows[word], keys[word], start, stop), _repeats(counts[word], rules)
         kind, cuts, dots = KNOWN if rows[word] >= 0 else CODE, 0, 0
         if kind == CODE and rules[IDENTIFIERS] and stop - start <= LONGEST:
-            cuts, dots = _cuts(buffer, cased, start, stop)
+            cuts, dots = part_cuts(buffer, cased, start, stop)
         if cuts | dots:
             filled = _parts(buffer, start, stop, cuts, dots, factor, known, scratch, pieces, filled)
             kind, factor = PARTS, factor * _CODE_FACTORS[PARTS]
@@ -137,14 +137,14 @@ def _split(
             kinds[word] = kind
 
 
-@inner_step
+@inlined_step
 def _repeats(count: int, rules: Indices) -> Any:
     """The factor of a word that its text holds `count` times."""
     count = count if rules[COUNTING] == LOGARITHM else 1
     return _REPEATS[np.uint64(count)] if count < len(_REPEATS) else np.float32(1 + np.log(count))
 
 
-@inner_step
+@inlined_step
 def _add(pieces: Any, at: int, found: Any, factor: Any) -> int:
     """Add a piece, which is `found` as (row, key, start, stop). Returns the new number of pieces."""
     rows, keys, factors, spans, _ = pieces
@@ -155,22 +155,24 @@ def _add(pieces: Any, at: int, found: Any, factor: Any) -> int:
     return at + 1
 
 
-@inner_step
-def _above(buffer: Bytes, start: int, stop: int, limit: int) -> int:
+@inlined_step
+def bits_above(buffer: Bytes, start: int, stop: int, limit: int) -> int:
     """Bit i says whether byte i of a word is above the limit."""
     return np.int64(bytes_above(buffer, start, np.uint8(limit))) & (1 << stop - start) - 1  # type: ignore[return-value]
 
 
-@inner_step
-def _cuts(buffer: Bytes, cased: Bytes, start: int, stop: int) -> tuple[int, int]:
+@inlined_step
+def part_cuts(buffer: Bytes, cased: Bytes, start: int, stop: int) -> tuple[int, int]:
     """As bits: where the later parts of an ASCII word start, and its dots from the second on.
 
     Both are 0 if the parts are as short as those of a hash or a serial number.
     """
-    letters, whole = _above(buffer, start, stop, ord("a") - 1), (1 << stop - start) - 1
-    numeric = _above(buffer, start, stop, ord(".") - 1) & ~letters
-    dots = numeric & ~_above(buffer, start, stop, ord("."))
-    capitals = _above(cased, start, stop, ord("A") - 1) & ~_above(cased, start, stop, ord("Z"))
+    letters, whole = bits_above(buffer, start, stop, ord("a") - 1), (1 << stop - start) - 1
+    numeric = bits_above(buffer, start, stop, ord(".") - 1) & ~letters
+    dots = numeric & ~bits_above(buffer, start, stop, ord("."))
+    capitals = bits_above(cased, start, stop, ord("A") - 1) & ~bits_above(
+        cased, start, stop, ord("Z")
+    )
     upper, lower = letters & capitals, letters & ~capitals
     # The last of several capitals starts a word, as in HTTPServer, unless only a plural's s follows.
     plural = (buffer[stop - 1] == ord("s")) << stop - start - 1
@@ -181,12 +183,12 @@ def _cuts(buffer: Bytes, cased: Bytes, start: int, stop: int) -> tuple[int, int]
     )
     cuts &= whole & ~1
     parts = 1 + bit_count(np.uint64(cuts))
-    if _above(buffer, start, stop, 127) or (parts > 2 and 2 * (stop - start) < 5 * parts):
+    if bits_above(buffer, start, stop, 127) or (parts > 2 and 2 * (stop - start) < 5 * parts):
         return 0, 0
     return cuts, dots & dots - 1
 
 
-@inner_step
+@inlined_step
 def _parts(
     buffer: Bytes,
     start: int,
@@ -215,20 +217,20 @@ def _parts(
     return filled
 
 
-@inner_step
+@inlined_step
 def _is_guessed(buffer: Bytes, found: Any, rules: Indices) -> bool:
     """Whether it is an unknown word of letters alone, and neither too short nor too long."""
     row, _, start, stop = found
     if row != UNKNOWN or not rules[NGRAMS] or stop - start > LONGEST:
         return False
-    following = _above(buffer, start, stop, 0x7F) & ~_above(buffer, start, stop, 0xBF)
-    letters = _above(buffer, start, stop, ord("a") - 1)
+    following = bits_above(buffer, start, stop, 0x7F) & ~bits_above(buffer, start, stop, 0xBF)
+    letters = bits_above(buffer, start, stop, ord("a") - 1)
     return (
         letters == (1 << stop - start) - 1 and bit_count(np.uint64(letters & ~following)) >= NGRAM
     )
 
 
-@inner_step
+@inlined_step
 def _guess(
     buffer: Bytes, found: Any, factor: Any, known: Any, scratch: Any, pieces: Any, filled: int
 ) -> tuple[int, int]:
@@ -240,7 +242,7 @@ def _guess(
     for at in range(length if length < stop - start else 0):
         accents += 0x300 <= points[at] < 0x340
     if accents and length - accents >= _ACCENTED_LETTERS:
-        size = _without_accents(buffer, start, stop, plain)
+        size = without_accents(buffer, start, stop, plain)
         length, meant = code_points(plain, 0, size, points), find(slots, hash_word(plain, 0, size))
         kind, accents = UNACCENTED, 0
     if meant < 0 and not accents:
@@ -255,8 +257,8 @@ def _guess(
     return _add(pieces, filled, found, factor * _CODE_FACTORS[kind]), kind
 
 
-@inner_step
-def _without_accents(buffer: Bytes, start: int, stop: int, plain: Bytes) -> int:
+@inlined_step
+def without_accents(buffer: Bytes, start: int, stop: int, plain: Bytes) -> int:
     """Copy a word but for U+0300 to U+033F, whose UTF-8 starts with 0xCC. Returns the copy's size."""
     size = 0
     for at in range(start, stop):
@@ -265,7 +267,7 @@ def _without_accents(buffer: Bytes, start: int, stop: int, plain: Bytes) -> int:
     return size
 
 
-@inner_step
+@inlined_step
 def ngram_rows(points: Indices, length: int, rows: int, found: Indices) -> int:
     """Fill `found` with the rows, below `rows`, of the 4-grams of `<word>`. Returns their number.
 

@@ -137,7 +137,7 @@ class Vocabulary:
         """The same rules with these words, each of which `tokenize` must give back as it is."""
         spelling = unicodedata.normalize("NFD", "\n".join(words)).encode()
         bare = Vocabulary(self.folding, "every", self.identifiers)
-        keys = bare.tokenize(words).keys
+        keys = self.word_keys(words)[0]
         return replace(
             bare, counting=self.counting, spelling=np.frombuffer(spelling, np.uint8), keys=keys
         )
@@ -194,6 +194,11 @@ class Vocabulary:
         )
         each = (keys[:count], rows, counts[:count], kinds[:count], offsets[: len(texts) + 1])
         return Tokens(*each, found, texts, self, buffer, cased, spans[pairs], places[pairs])
+
+    def word_keys(self, texts: Sequence[str]) -> tuple[Keys, Indices]:
+        """The key of every word of the texts, and offsets by text."""
+        tokens = Vocabulary(self.folding, identifiers=self.identifiers).tokenize(texts)
+        return tokens.keys, tokens.offsets
 
     def ngram_sets(self, words: Sequence[str]) -> tuple[Indices, Indices]:
         """The rows of each word's n-grams, counted from the first n-gram's, and offsets by word."""

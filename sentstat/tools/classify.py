@@ -16,7 +16,7 @@ from sentstat.corpus.reader import Corpus, as_source, batches, open_corpus
 from sentstat.corpus.sample import Sample
 from sentstat.corpus.source import Kind, uncompressed_name
 from sentstat.corpus.table import Table
-from sentstat.corpus.writer import appending_rows
+from sentstat.corpus.writer import Cells, appending_rows
 from sentstat.errors import SentstatError
 from sentstat.sets import Statistics, few_shot_divergence
 from sentstat.storage.atomic import check_suffix
@@ -211,8 +211,6 @@ def classify_file(
     and `nearest`, in the format of its name.
     """
     if output is not None:
-        import pyarrow as pa
-
         check_suffix(
             uncompressed_name(Path(output)), *(f".{k}" for k in Kind if k is not Kind.TEXT)
         )
@@ -226,9 +224,9 @@ def classify_file(
             if append:
                 shares = [p.confidence and round(p.confidence, 4) for p in predictions]
                 columns = {
-                    "label": pa.array([_name(p.label) for p in predictions], pa.string()),
-                    "confidence": pa.array(shares, pa.float64()),
-                    "nearest": pa.array([_name(p.nearest) for p in predictions], pa.string()),
+                    "label": Cells([_name(p.label) for p in predictions]),
+                    "confidence": Cells(shares, float),
+                    "nearest": Cells([_name(p.nearest) for p in predictions]),
                 }
                 append(batch, columns)
             yield texts, predictions

@@ -71,7 +71,7 @@ def embed_file(
                 writing.result()
             writing = writer.submit(append, batch, vectors)
             if keep:
-                keep(texts, encoder.statistics(texts))
+                keep(encoder.statistics(texts))
             rows += len(batch)
             wordless += int((~vectors[vectors[:, 0] == 0].any(1)).sum())
         if writing:

@@ -18,7 +18,8 @@ from sentstat.adapt.learning import Adapted, adapt_to_bags
 from sentstat.arrays import Floats, Indices
 from sentstat.core import Ragged, Schedule, distributed, train
 from sentstat.core.devices import choose_device
-from sentstat.corpus.reader import Corpus, batches
+from sentstat.corpus.passages import Documents, text_batches
+from sentstat.corpus.reader import Corpus
 from sentstat.storage.spool import spooling
 from sentstat.text.encoder import Encoder
 from sentstat.text.model import SentenceModel
@@ -90,7 +91,7 @@ class WordTable(nn.Module):
 
 def train_from_model(
     encoder: Encoder,
-    corpus: Corpus,
+    corpus: Corpus | Documents,
     *,
     steps: int | None = None,
     seed: int = 0,
@@ -136,10 +137,10 @@ def train_from_model(
     return replace(untrained, encoder=tuned, share=share)
 
 
-def _prepare(encoder: Encoder, corpus: Corpus) -> tuple[Adapted, Indices, Ragged]:
+def _prepare(encoder: Encoder, corpus: Corpus | Documents) -> tuple[Adapted, Indices, Ragged]:
     """The adapted model, each word's row of shifts, and a sample of the texts that have several words."""
     with spooling() as spool:
-        bagged = BaggedCorpus(encoder.model, batches(corpus, "Reading"), spool)
+        bagged = BaggedCorpus(encoder.model, text_batches(corpus, "Reading"), spool)
         adapted = adapt_to_bags(encoder, bagged)
         blocks = list(bagged.sample(min(_MOST_TEXTS, _MOST_WORDS * bagged.size // bagged.words)))
     parts = [(b.rows, np.bincount(b.owners, minlength=b.size), b.factors) for b in blocks]

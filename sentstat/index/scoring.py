@@ -1,0 +1,158 @@
+"""The kernels of a search. Each works on one segment, for a block of queries.
+
+A damaged file may give them any values, so they index only by slices, masks and 16-bit rows.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from sentstat.arrays import Bytes, Floats, Indices, Keys
+from sentstat.index.segments import MOST_ROWS, slot_of
+from sentstat.jit import inlined_step, inner_step, kernel, nibble_product, prefetch, step
+
+EMPTY = np.iinfo(np.int64).min
+"""A heap holds a query's best rows, worst first, each as a score above its inverted number, or this."""
+GRAIN, ROW_BITS = 2.0**-20, 36
+_RUN = 64
+
+
+@kernel
+def count_holders(wanted: Keys, keys: Keys, postings: Any, holders: Indices) -> None:
+    """Add to `holders` the number of rows that hold each wanted term."""
+    for at in range(len(wanted)):
+        prefetch(keys, wanted[min(at + 16, len(wanted) - 1)] & np.uint64(len(keys) - 1))
+        slot = slot_of(keys, wanted[at])
+        if keys[slot]:
+            holders[at] += max(
+                0, np.int64(postings[slot + np.uint64(1)]) - np.int64(postings[slot])
+            )
+
+
+@kernel
+def offer_matches(query: Any, segment: Any, first_row: int, heaps: Indices) -> None:
+    """Offer each heap the rows that hold a term of its query, by their lexical scores."""
+    lists, dampings, scores = _prepare(query, segment)
+    for number in range(len(heaps)):
+        heap = heaps[number]
+        _add_terms(query, segment, lists, number, dampings, scores)
+        least = max(_score(heap[0]), np.float32(GRAIN))
+        for start in range(0, len(segment[4]), _RUN):
+            # Most runs have no row good enough, and this loop finds that out in a few instructions.
+            entering = np.int32(0)
+            for at in range(_RUN):
+                entering |= np.int32(scores[np.uint64(start + at)] >= least)
+            for row in range(start, min(start + _RUN, len(segment[4])) if entering else start):
+                if scores[row] >= least:
+                    least = max(least, _offer(heap, scores[row], first_row + row))
+
+
+@kernel
+def add_cosines(
+    directions: Any, vectors: Bytes, scales: Floats, rows: Indices, owners: Indices, scores: Floats
+) -> None:
+    """Add to each score the product of one of the queries' `directions` and one of the rows."""
+    levels, factors, middles = directions
+    for at in range(len(rows)):
+        for column in range(0, vectors.shape[1], 64):
+            prefetch(vectors, rows[min(at + 8, len(rows) - 1)] * vectors.shape[1] + column)
+        row, query = rows[at], owners[at]
+        scores[at] += _product(levels, middles, query, vectors, row) * factors[query] * scales[row]
+
+
+@kernel
+def offer_all(
+    query: Any,
+    directions: Any,
+    segment: Any,
+    vectors: Bytes,
+    scales: Floats,
+    first_row: int,
+    heaps: Indices,
+) -> None:
+    """Offer each heap every row that has words, by its whole score."""
+    lists, dampings, scores = _prepare(query, segment)
+    levels, factors, middles = directions
+    for number in range(len(heaps)):
+        heap = heaps[number]
+        _add_terms(query, segment, lists, number, dampings, scores)
+        least = _score(heap[0])
+        for row in range(len(scales)):
+            score = (
+                scores[row]
+                + _product(levels, middles, number, vectors, row) * factors[number] * scales[row]
+            )
+            if score >= least and segment[4][row] > 0:
+                least = _offer(heap, score, first_row + row)
+
+
+@step
+def _prepare(query: Any, segment: Any) -> tuple[Indices, Floats, Floats]:
+    """Where the postings of each of the queries' terms start and end; each row's damping; room for scores."""
+    wanted = query[0]
+    keys, postings, _, _, lengths, least, slope = segment
+    lists, dampings = np.empty((len(wanted), 2), np.int64), np.empty(MOST_ROWS, np.float32)
+    for at in range(len(wanted)):
+        later = wanted[min(at + 16, len(wanted) - 1)] & np.uint64(len(keys) - 1)
+        prefetch(keys, later)
+        prefetch(postings, later)
+        slot = slot_of(keys, wanted[at])
+        lists[at, 0], lists[at, 1] = postings[slot], postings[slot + np.uint64(1)]
+    for row in range(len(lengths)):
+        dampings[row] = least + slope * lengths[row]
+    return lists, dampings, np.empty(MOST_ROWS + _RUN, np.float32)
+
+
+@inlined_step
+def _add_terms(
+    query: Any, segment: Any, lists: Indices, number: int, dampings: Floats, scores: Floats
+) -> None:
+    """Fill `scores` by BM25: a term adds its weight times count / (count + the row's damping), and a bonus."""
+    _, weights, bonuses, offsets = query
+    for row in range(len(segment[4]) + _RUN):
+        scores[row] = 0
+    for term in range(offsets[number], offsets[number + 1]):
+        later = lists[min(term + 2, len(lists) - 1), 0]
+        if later < len(segment[2]):
+            prefetch(segment[2], later)
+            prefetch(segment[3], later)
+        rows, counts = (
+            segment[2][lists[term, 0] : lists[term, 1]],
+            segment[3][lists[term, 0] : lists[term, 1]],
+        )
+        weight, bonus = weights[term], bonuses[term]
+        for at in range(np.uint64(len(rows))):
+            count = np.float32(counts[at])
+            scores[rows[at]] += weight * count / (count + dampings[rows[at]]) + bonus
+
+
+@inlined_step
+def _product(levels: Any, middles: Any, query: int, vectors: Bytes, row: int) -> Any:
+    """A query's levels times a row's. `middles` has what each query's would make of a row of zeros."""
+    width = vectors.shape[1]
+    return np.float32(
+        np.int16(
+            nibble_product(levels, 2 * width * query, vectors, width * row, width) - middles[query]
+        )
+    )
+
+
+@inner_step
+def _score(entry: int) -> Any:
+    """The least score that may displace this entry."""
+    return np.float32(((entry >> ROW_BITS) - 1) * GRAIN)
+
+
+@inner_step
+def _offer(heap: Indices, score: Any, row: int) -> Any:
+    """Put a row in the heap if it beats the worst. Returns the least score that may enter now."""
+    entry, at = np.int64(np.rint(score / GRAIN)) << ROW_BITS | (1 << ROW_BITS) - 1 - row, 0
+    if entry > heap[0]:
+        while 2 * at + 1 < len(heap):
+            child = 2 * at + 1
+            child += child + 1 < len(heap) and heap[child + 1] < heap[child]
+            if heap[child] >= entry:
+                break
+            heap[at], at = heap[child], child
+        heap[at] = entry
+    return _score(heap[0])
