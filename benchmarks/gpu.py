@@ -97,7 +97,7 @@ def _vision_job(name: str) -> Job:
         batches = synthetic.batches(settings)
     else:
         batches = spatial_mnist.batches(noise(1000, 28, 28), settings)
-    return Job(module.build("default"), batches, settings.objective)
+    return Job(module.build(settings.architecture), batches, settings.objective)
 
 
 def disagreement(name: str, device: str) -> float:
@@ -150,7 +150,7 @@ def steps_a_second(loop: Callable[..., None], name: str, steps: int, device: str
     return steps / (ends[1] - ends[0])
 
 
-def main(cpu_steps: int = 30, cuda_steps: int = 300) -> None:
+def main(cpu_steps: int = 20, cuda_steps: int = 300) -> None:
     devices = {"cpu": cpu_steps} | ({"cuda": cuda_steps} if torch.cuda.is_available() else {})
     worst = 0.0
     # A process for each timing, since our trainer's allocator settings would also help the plain loop.

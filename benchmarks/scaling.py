@@ -1,11 +1,10 @@
-"""Each command at a usual size and at ten times that, and `search` and `dedupe` beside their peers."""
+"""Each command at a usual size and at ten times that, and `dedupe` beside its peer."""
 
 import random
 import string
 import tempfile
 from pathlib import Path
 
-import faiss
 import numpy as np
 from semhash import SemHash
 
@@ -15,7 +14,6 @@ from sentstat import Encoder
 from sentstat.cli.shell import print_table
 from sentstat.tools import DEDUPE_THRESHOLD
 from sentstat.tools.dedupe import dedupe
-from sentstat.tools.search import search
 
 _SIZES = (100_000, 1_000_000)
 
@@ -39,44 +37,35 @@ def commands(corpora: list[list[str]]) -> None:
         "embed FILE -o out.jsonl --dtype int8",
         "embed FILE --posteriors p.safetensors",
         "search music FILE",
-        "search music FILE --posteriors p.safetensors",
+        "index FILE -o a.index",
+        "search music a.index",
         "search --queries queries.txt FILE",
         "dedupe FILE -o out.txt",
         "dedupe templates.txt -o out.txt",
         "classify FILE --examples EXAMPLES --json",
+        "adapt FILE -o model.safetensors",
+        "topics FILE",
+        "compare queries.txt FILE",
         "summarize FILE -k 10",
         "plot FILE",
     ]
     rows = [[line] for line in lines]
-    for texts in corpora:
+    for texts in [corpora[0][:2000], *corpora]:  # The first round compiles, and is not shown.
         with tempfile.TemporaryDirectory() as scratch:
             names = {"FILE": save(texts, Path(scratch, "in.txt")), "EXAMPLES": examples}
             save(wikipedia_sentences(1000), Path(scratch, "queries.txt"))
             save(templates(len(texts)), Path(scratch, "templates.txt"))
             for row in rows:
                 arguments = [names.get(word, word) for word in row[0].split()]
-                rounds = range(2 if len(texts) == _SIZES[0] else 1)
-                runs = [
-                    run_python("-m", "sentstat", *arguments, folder=Path(scratch)) for _ in rounds
-                ]
-                row.append("{:.1f} s, {:,.0f} MB".format(*min(runs)))
-                for output in Path(scratch).glob("*.npy"):
+                cost = run_python("-m", "sentstat", *arguments, folder=Path(scratch))
+                row.append("{:.1f} s, {:,.0f} MB".format(*cost))
+                for output in [*Path(scratch).glob("*.npy"), *Path(scratch).glob("out.*")]:
                     output.unlink()
-    print_table(f"Commands ({machine()})", ("", *(f"{len(t):,} lines" for t in corpora)), rows)
-
-
-def searching(encoder: Encoder, texts: list[str]) -> None:
-    queries, index = wikipedia_sentences(1000), faiss.IndexFlatIP(encoder.dimensions)
-    index.add(encoder.encode(texts))
-    vectors = encoder.encode(queries)
-    jobs = {
-        "search, 1,000 queries, from text": lambda: search(encoder, queries, texts),
-        "FAISS IndexFlatIP, from vectors": lambda: index.search(vectors, 10),
-        "search, one query, from text": lambda: search(encoder, queries[:1], texts),
-        "encode": lambda: encoder.encode(texts),
-    }
-    rows = [(name, f"{seconds:.2f}") for name, seconds in best_seconds(jobs, 2).items()]
-    print_table(f"The best 10 of {len(texts):,} lines", ("", "seconds"), rows)
+    print_table(
+        f"Commands ({machine()})",
+        ("", *(f"{len(t):,} lines" for t in corpora)),
+        [[name, *costs] for name, _, *costs in rows],
+    )
 
 
 def exact_matches(encoder: Encoder, texts: list[str]) -> set[int]:
@@ -119,7 +108,6 @@ def deduplicating(encoder: Encoder, texts: list[str]) -> None:
 def main() -> None:
     encoder, corpora = Encoder.load(), [with_copies(count) for count in _SIZES]
     commands(corpora)
-    searching(encoder, corpora[1])
     deduplicating(encoder, corpora[0])
 
 

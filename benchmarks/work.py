@@ -23,7 +23,7 @@ from sklearn.metrics import normalized_mutual_info_score
 from benchmarks.baselines import Embed, bm25, cached, minilm, wordllama
 from benchmarks.common import data_folder
 from sentstat import Encoder, Source, read_examples
-from sentstat.arrays import Floats, Indices, group_sums, unit_rows
+from sentstat.arrays import Floats, Indices, unit_rows
 from sentstat.cli.shell import print_table
 from sentstat.evaluation.retrieval import (
     Collection,
@@ -33,6 +33,7 @@ from sentstat.evaluation.retrieval import (
     load_collection,
 )
 from sentstat.evaluation.sts import DEVELOPMENT_TASKS, STS_TASKS, Scorer, evaluate_sts, load_sts
+from sentstat.sparse import group_means
 
 DEVELOPMENT_SETS = ("cranfield", "cisi", "cosqa", "covid-faq")
 RETRIEVAL_SETS = ("scifact", "nfcorpus", *DEVELOPMENT_SETS, "xquad-en")
@@ -144,7 +145,7 @@ def _few_shot(examples: Floats, labels: Indices, queries: Floats, truth: Indices
     members = [np.flatnonzero(labels == label) for label in range(labels.max() + 1)]
     for _ in range(_DRAWS):
         shown = np.concatenate([random.choice(rows, _SHOTS, replace=False) for rows in members])
-        means = unit_rows(group_sums(examples[shown], labels[shown]))
+        means = unit_rows(group_means(examples[shown], labels[shown]))
         accuracies.append(np.mean((queries @ means.T).argmax(1) == truth))
     return fmean(accuracies)
 

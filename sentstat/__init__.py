@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from sentstat.tools.classify import Classifier as Classifier
     from sentstat.tools.classify import classify_file as classify_file
     from sentstat.tools.classify import read_examples as read_examples
+    from sentstat.tools.compare import compare as compare
     from sentstat.tools.dedupe import dedupe as dedupe
     from sentstat.tools.dedupe import dedupe_file as dedupe_file
     from sentstat.tools.embed import embed_file as embed_file
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
     from sentstat.tools.plot import plot_file as plot_file
     from sentstat.tools.search import search as search
     from sentstat.tools.summarize import summarize as summarize
+    from sentstat.tools.topics import topics as topics
+    from sentstat.tools.topics import topics_file as topics_file
 
 __version__ = "0.3.0"
 
@@ -37,12 +40,14 @@ _EXPORTS = {
     "storage.posteriors": ["load_posteriors"],
     "text.encoder": ["Encoder"],
     "tools.classify": ["Classifier", "classify_file", "read_examples"],
+    "tools.compare": ["compare"],
     "tools.dedupe": ["dedupe", "dedupe_file"],
     "tools.embed": ["embed_file"],
     "tools.explain": ["explain", "explain_pair"],
     "tools.plot": ["plot_file"],
     "tools.search": ["search"],
     "tools.summarize": ["summarize"],
+    "tools.topics": ["topics", "topics_file"],
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = ["SentstatError", *_MODULES]

@@ -31,12 +31,6 @@ def squared_lengths(vectors: Array) -> Array:
     return np.einsum("...d,...d->...", vectors, vectors) if xp is np else xp.square(vectors).sum(-1)
 
 
-def group_sums(rows: Array, groups: Indices) -> Array:
-    """The sum of the rows of each group. The groups are numbered from 0, and none is empty."""
-    sizes = np.bincount(groups)
-    return np.add.reduceat(rows[np.argsort(groups, kind="stable")], sizes.cumsum() - sizes)
-
-
 def whitening(rows: Floats, shrinkage: float, strength: float = 1.0) -> Floats:
     """A matrix that shortens the directions in which `rows` spread most; less, the more `shrinkage`.
 

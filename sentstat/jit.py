@@ -133,6 +133,20 @@ def bytes_above(typing_context: Any, buffer: Any, index: Any, limit: Any) -> Any
 
 
 @intrinsic
+def floats_at_least(typing_context: Any, floats: Any, index: Any, limit: Any) -> Any:
+    """A uint64 whose bit i says whether `floats[index + i] >= limit`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, floats, arguments[0], arguments[1], LINE)
+        values = _load(builder, address, ir.VectorType(ir.FloatType(), LINE))
+        return builder.bitcast(
+            builder.fcmp_ordered(">=", values, _repeated(builder, arguments[2])), _WORD
+        )
+
+    return types.uint64(floats, types.intp, types.float32), generate
+
+
+@intrinsic
 def lowest_bit(typing_context: Any, bits: Any) -> Any:
     """The position of the lowest set bit of a uint64."""
 

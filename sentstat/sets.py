@@ -59,13 +59,20 @@ def summary_divergence(whole: Statistics, summary: Statistics, head: Head) -> Ar
 
 
 def summarize(
-    elements: Statistics, size: int, head: Head, *, whole: Statistics | None = None, sweeps: int = 4
+    elements: Statistics,
+    size: int,
+    head: Head,
+    *,
+    whole: Statistics | None = None,
+    allowed: Array = None,
+    sweeps: int = 4,
 ) -> Array:
     """Choose `size` elements of each set with a small `summary_divergence`.
 
     `elements` holds the statistics of single elements, (sets, n); `whole`, (sets,), is by default their
     union. The first sweep is greedy forward selection; each later one offers every place to the best
-    element outside the summary. Returns indices, (sets, size).
+    element outside the summary. `allowed`, (size, n), may say which elements each place can take.
+    Returns indices, (sets, size).
     """
     sets, count = elements.evidence.shape
     if not 1 <= size <= count:
@@ -74,15 +81,20 @@ def summarize(
     whole = (elements.union() if whole is None else whole)[:, None]
     rows = xp.arange(sets)[:, None]
     chosen = xp.zeros_like(elements.evidence[:, :size], dtype=xp.int64)
-    blocks = [elements[:, start : start + _BLOCK] for start in range(0, count, _BLOCK)]
+    every = xp.arange(count)
     for sweep in range(sweeps):
         before = chosen + 0
         for place in range(size):
             others = chosen[:, [i for i in range(size if sweep else place) if i != place]]
             rest = elements[rows, others].union()[:, None]
-            divergence = xp.concatenate(
-                [summary_divergence(whole, rest + block, head) for block in blocks], axis=-1
-            )
+            divergence = xp.full_like(elements.evidence, xp.inf)
+            for start in range(0, count, _BLOCK):
+                block = slice(start, start + _BLOCK)
+                wanted = block if allowed is None else every[block][allowed[place, block]]
+                if allowed is None or allowed[place, block].any():
+                    divergence[:, wanted] = summary_divergence(
+                        whole, rest + elements[:, wanted], head
+                    )
             divergence[rows, others] = xp.inf
             chosen[:, place] = divergence.argmin(-1)
         if sweep and (chosen == before).all():

@@ -32,3 +32,10 @@ def _add_rows(
         total, row, factor = totals[targets[at]], rows[sources[at]], factors[at]
         for column in range(size):
             total[column] += factor * row[column]
+
+
+def group_means(rows: Floats, groups: Indices) -> Floats:
+    """The mean of the rows of each group. The groups are numbered from 0; an empty one gets zeros."""
+    sizes = np.bincount(groups)
+    totals = np.zeros((len(sizes), rows.shape[1]), np.float32)
+    return add_rows(totals, groups, rows, np.arange(len(rows)), 1 / sizes[groups])

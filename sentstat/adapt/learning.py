@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from sentstat.adapt.bags import BaggedCorpus
-from sentstat.arrays import Array, Floats, squared_lengths, unit_rows, whitening
+from sentstat.arrays import Array, Floats, Indices, squared_lengths, unit_rows, whitening
 from sentstat.corpus.passages import Documents, text_batches
 from sentstat.corpus.reader import Corpus
 from sentstat.errors import SentstatError
@@ -83,11 +83,15 @@ def adapt_to_bags(encoder: Encoder, corpus: BaggedCorpus) -> Adapted:
 
     shrinkage = 1 + (30 / length) ** 2  # Short texts are whitened gently.
     _turn(rows, whitening(_sample(corpus, words), shrinkage, trust), encoder.threads)
-    contexts = _contexts(corpus, words, shrinkage)
+    held = np.flatnonzero(holders[corpus.stems])
+    stems = (np.cumsum(holders > 0) - 1)[
+        corpus.stems
+    ]  # Numbered among those that the corpus holds.
+    contexts, holders = _contexts(corpus, words, stems, shrinkage), holders[holders > 0]
     pulls = (trust * _PULL * holders / (holders + _PRIOR_TEXTS)).astype(np.float32)
-    for start in range(0, len(words), _BLOCK):
-        block, stems = words[start : start + _BLOCK], corpus.stems[start : start + _BLOCK]
-        block[:] = _like(block, unit_rows(block) + pulls[stems, None] * contexts[stems])
+    for block in np.split(held, range(_BLOCK, len(held), _BLOCK)):
+        moved = unit_rows(words[block]) + pulls[stems[block], None] * contexts[stems[block]]
+        words[block] = _like(words[block], moved)
 
     table, scales = quantize(rows)
     adapted = replace(
@@ -133,14 +137,14 @@ def _sample(corpus: BaggedCorpus, words: Floats) -> Floats:
     return np.concatenate([unit_rows(bags.totals(words)) for bags in corpus.sample(_SAMPLE)])
 
 
-def _contexts(corpus: BaggedCorpus, words: Floats, shrinkage: float) -> Floats:
+def _contexts(corpus: BaggedCorpus, words: Floats, stems: Indices, shrinkage: float) -> Floats:
     """For each stem, the direction in which the texts that hold it differ from the mean text."""
     sample = _sample(corpus, words)
     centre = sample.mean(0)
-    contexts = np.zeros((corpus.stems.max() + 1, words.shape[1]), np.float32)
+    contexts = np.zeros((stems.max() + 1, words.shape[1]), np.float32)
     for bags in corpus:
         deviations = unit_rows(bags.totals(words)) - centre
-        add_rows(contexts, corpus.stems[bags.rows], deviations, bags.owners, bags.factors)
+        add_rows(contexts, stems[bags.rows], deviations, bags.owners, bags.factors)
     transform = whitening(sample - centre, shrinkage)
     for start in range(0, len(contexts), _BLOCK):
         contexts[start : start + _BLOCK] = unit_rows(contexts[start : start + _BLOCK] @ transform)

@@ -29,7 +29,9 @@ def announce_compiling() -> None:
     from sentstat.jit import on_compile
 
     on_compile(
-        lambda: tell("Compiling for this CPU, which takes a few seconds; later runs start at once.")
+        lambda: tell(
+            "Compiling for this CPU, which may take half a minute; later runs start at once."
+        )
     )
 
 

@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from sentstat import __version__
-from sentstat.cli import encoding, evaluating, searching, tools, training
+from sentstat.cli import describing, encoding, evaluating, searching, tools, training
 from sentstat.cli.reading import with_reading_options
 from sentstat.cli.shell import application, run
 
@@ -21,8 +21,10 @@ for command in (
     searching.index,
     tools.dedupe,
     tools.classify,
-    tools.summarize,
-    tools.plot,
+    describing.topics,
+    describing.compare,
+    describing.summarize,
+    describing.plot,
     evaluating.evaluate,
     evaluating.sts2016,
     evaluating.senteval,

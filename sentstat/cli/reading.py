@@ -82,3 +82,11 @@ def second_source(reading: Source, path: Path, first: Source) -> Source:
     has_header = any(file.format in (Kind.CSV, Kind.TSV, Kind.XLSX) for file in named.files())
     header = first.header if reading.header is None and not has_header else reading.header
     return replace(reading, path=path, header=header)
+
+
+def like_source(reading: Source, path: Path, first: Source) -> Source:
+    """A second file of the same kind, for which the first's column and header stand unless given."""
+    second = second_source(reading, path, first)
+    column = None if Kind.named_by(path) is Kind.TEXT else first.column
+    header = first.header if second.header is None else second.header
+    return replace(second, column=second.column or column, header=header)

@@ -19,6 +19,7 @@ from sentstat.corpus.folders import INDEX_SUFFIX
 from sentstat.corpus.passages import Documents
 from sentstat.corpus.reader import open_corpus
 from sentstat.corpus.source import Kind, Source
+from sentstat.corpus.writer import check_table
 from sentstat.errors import SentstatError
 from sentstat.storage.atomic import check_suffix, is_stream
 
@@ -68,7 +69,9 @@ def search(
         announce_compiling()
         stored = Index.load(files[0])
     documents = Documents(source, "Searching")
-    target = Output(output, [*documents.paths, model], as_json)
+    if output:
+        check_table(output)
+    target = Output(output, [*documents.paths, model] if output else [], as_json)
     encoder = stored.encoder if stored is not None else load_encoder(model)
     if not queries and not encoder.encode(texts).any():
         raise SentstatError("the query has no words")
@@ -81,7 +84,7 @@ def search(
         texts = [text for batch in batches for text in batch.texts()]
         with warnings.catch_warnings():
             warnings.simplefilter("always", StaleIndexWarning)
-            warnings.showwarning = lambda message, *_: tell(f"warning: {message}")  # type: ignore[assignment]
+            warnings.showwarning = lambda message, *_: tell(f"warning: {message}")
             if stored is None:
                 found = tool.search(encoder, texts, documents, k, by=by)
             else:

@@ -49,12 +49,12 @@ def run(app: typer.Typer, name: str, arguments: Sequence[str] | None = None) -> 
         with _stopping_on_signals():
             status = app(arguments, prog_name=name, standalone_mode=False)
             sys.stdout.flush()
-    except BrokenPipeError:
-        _discard_output()
-        sys.exit(1)
     except SentstatError as error:
         _fail(str(error))
     except OSError as error:
+        if _is_closed_pipe(error):
+            _discard_output()
+            sys.exit(1)
         if error.errno == errno.ENOSPC and not error.filename:
             _discard_output()
         _fail(": ".join(str(part) for part in (error.filename, error.strerror or error) if part))
@@ -116,6 +116,12 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]
 def one_line(text: str) -> str:
     """A user's text for a terminal, which would obey the control characters in it."""
     return _CONTROLS.sub(" ", text)
+
+
+def _is_closed_pipe(error: OSError) -> bool:
+    """On Windows, writing to a pipe that its reader has closed is an invalid argument."""
+    on_windows = sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename
+    return on_windows or isinstance(error, BrokenPipeError)
 
 
 def _discard_output() -> None:

@@ -1,4 +1,4 @@
-"""Commands that put the posteriors of a file's rows to work. JSON counts rows from 0, tables from 1."""
+"""Commands that judge each row of a file. JSON counts rows from 0, tables from 1."""
 
 import json
 import shlex
@@ -12,13 +12,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sentstat.cli.encoding import ModelOption, load_encoder
-from sentstat.cli.reading import FilesArgument, second_source
+from sentstat.cli.reading import FilesArgument, like_source, second_source
 from sentstat.cli.shell import JsonOption, one_line, tell
 from sentstat.cli.writing import Output
-from sentstat.corpus.columns import plain
-from sentstat.corpus.reader import default_output, open_corpus
+from sentstat.corpus.reader import open_corpus
 from sentstat.corpus.source import Kind, Source
-from sentstat.tools import DEDUPE_THRESHOLD, PLOT_POINTS
+from sentstat.tools import DEDUPE_THRESHOLD
 
 if TYPE_CHECKING:
     from sentstat.tools.dedupe import Duplicates
@@ -50,14 +49,9 @@ def dedupe(
     source, target = replace(reading, path=files), Output(output, [model], as_json)
     with ExitStack() as stack:
         reader = stack.enter_context(open_corpus(source, label="Reading", copying=bool(output)))
-        other = None
-        if against:
-            second = second_source(against_reading, against, source)
-            # The two files are usually alike, so FILE's column and header stand for this one's.
-            column = None if Kind.named_by(against) is Kind.TEXT else source.column
-            header = source.header if second.header is None else second.header
-            second = replace(second, column=second.column or column, header=header)
-            other = stack.enter_context(open_corpus(second))
+        other = against and stack.enter_context(
+            open_corpus(like_source(against_reading, against, source))
+        )
         encoder = load_encoder(model)
         found = dedupe_file(encoder, reader, output, threshold, against=other, confirm=confirm)
     if not target.is_standard:
@@ -180,53 +174,3 @@ def classify(
         target.close(f"{line}; wrote them all to {target}")
     else:
         tell(line)
-
-
-def summarize(
-    files: FilesArgument,
-    reading: Source,
-    k: Annotated[int, typer.Option("-k", help="Rows in the summary.")] = 5,
-    as_json: JsonOption = False,
-    model: ModelOption = None,
-) -> None:
-    """Choose the rows whose posterior is nearest to that of the whole FILE."""
-    from sentstat.tools import summarize as tool
-
-    with open_corpus(replace(reading, path=files), label="Reading") as reader:
-        summary = tool.summarize(load_encoder(model), reader, k)
-    if not as_json:
-        print(f"{'row':>8}  text")
-    for index, text in summary.rows.items():
-        print(
-            json.dumps({"index": index, "text": text})
-            if as_json
-            else f"{index + 1:8}  {one_line(text)}"
-        )
-    tell(f"Summarized {reader.rows:,} rows: {reader.description}")
-
-
-def plot(
-    files: FilesArgument,
-    reading: Source,
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", help="Default: FILE's stem + .map.html, beside it."),
-    ] = None,
-    color: Annotated[
-        str | None, typer.Option("--color", "--colour", help="A column to colour the points by.")
-    ] = None,
-    points: Annotated[
-        int, typer.Option(help="Of more rows than this, map a sample.")
-    ] = PLOT_POINTS,
-    model: ModelOption = None,
-) -> None:
-    """Draw a map of FILE's rows, as one HTML page."""
-    from sentstat.tools.plot import plot_file
-
-    source = replace(reading, path=files)
-    target = Output(output or default_output(source, ".map.html"), [model])
-    with open_corpus(source, label="Reading", not_text=[plain(color or "")]) as reader:
-        done = plot_file(load_encoder(model), reader, target.path, color=color, points=points)
-    target.close(
-        f"Wrote a map of {done.points:,} of {done.rows:,} rows, by {reader.description}, to {target}"
-    )

@@ -22,9 +22,11 @@ def read_document(path: Path, source: Source) -> list[Passage]:
     suffix = uncompressed_name(path).suffix.lower()
     if suffix in _BINARY:
         return list(_BINARY[suffix](path))
-    lines, size = [], 0
+    lines: list[str] = []
+    size = 0
     for chunk in Lines(path, source, str(path), ends=False):
-        lines, size = lines + chunk, size + sum(map(len, chunk)) + len(chunk)
+        lines += chunk
+        size += sum(map(len, chunk)) + len(chunk)
         if size > LONGEST_DOCUMENT:
             raise SentstatError(f"{path} is over the limit of {LONGEST_DOCUMENT:,} characters")
     return list(_MARKUP.get(suffix, by_indentation)(lines))

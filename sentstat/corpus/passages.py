@@ -5,9 +5,11 @@ under a folder, gives its passages, or its rows if it is a table with an obvious
 """
 
 import os
+import stat
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from sentstat.corpus.folders import walk
@@ -40,7 +42,8 @@ class Passages:
 class File:
     """`stamp` changes whenever the file does; it is empty for one that may not be opened.
 
-    Once it is read, `size` is its number of texts, and `problem` says why it was skipped.
+    Once it is read, `size` is its number of texts, `problem` says why it was skipped, and `rows` which
+    column of a table was read.
     """
 
     name: str
@@ -48,6 +51,12 @@ class File:
     by_row: bool = False
     size: int = 0
     problem: str = ""
+    rows: str = ""
+
+    @property
+    def is_public(self) -> bool:
+        """Whether anyone may read it."""
+        return bool(self.stamp and self.stamp[-1] & stat.S_IROTH)
 
     def is_as(self, earlier: "File") -> bool:
         """Whether reading it would give what it gave then."""
@@ -62,10 +71,8 @@ class Documents:
 
     def __init__(self, corpus: Corpus, label: str | None = None, missing_ok: bool = False) -> None:
         self._corpus, self._label, self.source = corpus, label, as_source(corpus)
-        self.rows = "" if self.source else "the texts"
-        """Describes the table that was read last."""
         self.files: list[File] = []
-        seen = set()
+        seen: set[tuple[int, ...]] = set()
         for name in self.source.names() if self.source else []:
             if name != STANDARD and not os.path.exists(name):  # noqa: PTH110  It may be too long.
                 if missing_ok:
@@ -81,16 +88,17 @@ class Documents:
             self.files += [
                 file for file in found if not file.stamp or tuple(file.stamp) not in seen
             ]
-            seen |= {tuple(file.stamp) for file in found if file.stamp and file.stamp[0]}
+            seen.update(tuple(file.stamp) for file in found if file.stamp and file.stamp[0])
 
     @property
     def paths(self) -> list[Path]:
-        return [Path(file.name) for file in self.files if file.stamp or file.by_row]
+        """The files and their folders, which an output may neither replace nor be more readable than."""
+        return inputs([file for file in self.files if file.stamp or file.by_row])
 
     @property
     def description(self) -> str:
         """What was read, and what was skipped."""
-        return describe(self.files, self.rows)
+        return describe(self.files)
 
     def __iter__(self) -> Iterator[Passages]:
         if self.source is None:
@@ -126,6 +134,10 @@ class Documents:
             problems = (file.problem for file in self.files if file.problem)
             raise SentstatError(next(problems, f"there is no text in {names}"))
 
+    @cached_property
+    def _has_tables(self) -> bool:
+        return any(Kind.named_by(Path(file.name)) is not Kind.TEXT for file in self.files)
+
     def _is_by_row(self, path: Path) -> bool:
         assert self.source
         is_list = uncompressed_name(path).suffix.lower() in _LISTS
@@ -139,10 +151,12 @@ class Documents:
     def _rows(self, file: File) -> Iterator[Passages]:
         assert self.source
         source = replace(self.source, path=file.name)
-        if len(self.files) > 1 and Kind.named_by(Path(file.name)) is Kind.TEXT:
+        if (
+            self._has_tables and Kind.named_by(Path(file.name)) is Kind.TEXT
+        ):  # --column is for them.
             source = replace(source, format=source.format or Kind.TEXT)
         with open_corpus(source, label=self._label if len(self.files) == 1 else None) as reader:
-            self.rows = reader.description
+            file.rows = reader.description
             yield from (Passages(batch.texts()) for batch in reader)
 
     def _passages(self, file: File) -> Iterator[Passages]:
@@ -160,7 +174,7 @@ class Documents:
                 yield first
                 yield from rows
                 return
-        found = read_document(path, self.source)
+        found, file.rows = read_document(path, self.source), ""
         titles = ["\n".join([*passage.headings, ""]) for passage in found]
         texts = [title + passage.text for title, passage in zip(titles, found, strict=True)]
         yield Passages(texts, list(map(len, titles)), [passage.line for passage in found])
@@ -177,10 +191,21 @@ def text_batches(corpus: Corpus | Documents, label: str) -> Iterator[list[str]]:
     yield waiting
 
 
-def describe(files: Sequence[File], rows: str) -> str:
-    """The files that were read and skipped. `rows` describes a lone table, or texts in memory."""
+def inputs(files: Sequence[File], public: bool = True) -> list[Path]:
+    """The paths of the documents' folders and of the files; the `public` ones too, or not."""
+    folders = {os.path.dirname(file.name) for file in files if not file.by_row}  # noqa: PTH120
+    return [
+        *(Path(file.name) for file in files if public or not file.is_public),
+        *map(Path, sorted(folders)),
+    ]
+
+
+def describe(files: Sequence[File]) -> str:
+    """The files that were read, the first table's column, and what was skipped."""
     if len(files) <= 1 and all(file.by_row for file in files):
-        return rows
+        return files[0].rows if files else "the texts"
+    tables = [file.rows for file in files if file.size and file.rows.startswith("column")]
+    column = f", with {tables[0]}" + ", and more tables" * (len(tables) > 1) if tables else ""
     problems = [file.problem for file in files if file.problem]
     count = len(files) - len(problems)
     skipped = (
@@ -188,7 +213,7 @@ def describe(files: Sequence[File], rows: str) -> str:
         if problems
         else ""
     )
-    return f"{count:,} file{'s' * (count != 1)}{skipped}"
+    return f"{count:,} file{'s' * (count != 1)}{column}{skipped}"
 
 
 def _stamp(name: str) -> list[int]:
@@ -198,4 +223,4 @@ def _stamp(name: str) -> list[int]:
         found = os.stat(name)  # noqa: PTH116  Making a Path takes longer than the call does.
     except OSError:
         return []
-    return [found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns]
+    return [found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns, found.st_mode]

@@ -19,7 +19,7 @@ from sentstat.corpus.reader import Reader
 from sentstat.corpus.source import Kind, uncompressed_name
 from sentstat.corpus.table import Batch, Table
 from sentstat.errors import SentstatError
-from sentstat.storage.atomic import atomic_write
+from sentstat.storage.atomic import atomic_write, check_suffix
 
 Append: TypeAlias = Callable[[Batch, Mapping[str, Any]], None]
 """Takes a batch and its new columns: matrices with a vector in each row, or `Cells`."""
@@ -48,6 +48,11 @@ class Cells:
 def is_verbatim(table: Table) -> bool:
     """Whether its cells are already what a spreadsheet would be given, and so need no guard."""
     return table.kind in _DELIMITED
+
+
+def check_table(path: Path) -> None:
+    """Raise `SentstatError` unless the name is that of a table, which can hold new columns."""
+    check_suffix(uncompressed_name(path), *(f".{kind}" for kind in Kind if kind is not Kind.TEXT))
 
 
 def output_kind(path: Path, reader: Reader) -> Kind:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from sentstat.gaussian import Gaussian
 from sentstat.index.nearest import Nearest
 from sentstat.index.ranking import Ranker
 from sentstat.index.segments import Segment
-from sentstat.parallel import map_blocks
+from sentstat.parallel import core_count, map_blocks
 from sentstat.text.encoder import Encoder
 
 RANKINGS = ("hybrid", "kl")
@@ -67,10 +67,9 @@ def search_segments(
         )
         found[block] = _hits(wanted, texts, places, scores[rows >= 0], edges, files)
 
+    threads = ranker.encoder.threads or core_count()
     if asked:
-        map_blocks(
-            work, len(asked), min(_QUERIES, max(16, len(asked) // 4)), ranker.encoder.threads
-        )
+        map_blocks(work, len(asked), min(_QUERIES, max(16, -(-len(asked) // threads))), threads)
     return found
 
 
@@ -144,7 +143,7 @@ def _hits(
 ) -> list[list[Hit]]:
     """Hit i is `rows[places[i]]`, and `edges` divide the hits among the queries."""
     if all(file.by_row for file in files):
-        columns = [[text for text, _, _ in found]]
+        columns: list[list[Any]] = [[text for text, _, _ in found]]
     else:
         starts = np.fromiter(accumulate((file.size for file in files), initial=0), np.int64)
         owners = np.searchsorted(starts, rows, "right") - 1

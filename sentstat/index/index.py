@@ -96,9 +96,7 @@ class Index:
             return changes
         old.verify()
         with closing(build_segments(old.encoder, old.analyzer, self._parts(documents))) as segments:
-            self._contents = Contents.of(
-                old.encoder, old.analyzer, list(segments), documents, old.rows
-            )
+            self._contents = Contents.of(old.encoder, old.analyzer, list(segments), documents)
         for name in ("_ranker", "_files"):
             vars(self).pop(name, None)
         return changes
@@ -121,7 +119,7 @@ class Index:
     @property
     def description(self) -> str:
         """What was indexed, such as `12 files` or `column 'text' of tickets.csv`."""
-        return describe(self._files, self._contents.rows)
+        return describe(self._files)
 
     def __len__(self) -> int:
         return sum(map(len, self._contents.segments))
@@ -143,8 +141,7 @@ class Index:
     def _compare(self, files: list[File]) -> Changes:
         if self._contents.source is None and not files:
             return Changes([], [], [])
-        before = {_place(file): file for file in self._files}
-        after = {_place(file): file for file in files}
+        before, after = _by_place(self._files), _by_place(files)
         return Changes(
             [file.name for path, file in after.items() if path not in before],
             [
@@ -160,24 +157,23 @@ class Index:
         if documents.source is None:
             yield from documents
             return
-        starts = accumulate((file.size for file in self._files), initial=0)
-        before = {_place(f): (f, at) for f, at in zip(self._files, starts, strict=False)}
+        sizes = accumulate((file.size for file in self._files), initial=0)
+        before = _by_place(self._files)
+        starts = dict(zip(map(id, self._files), sizes, strict=False))
         old = self._contents.source
         if old is None or replace(old, path="") != replace(documents.source, path=""):
             before = {}  # The options for reading have changed.
-        kept = range(0)
+        kept, here = range(0), str(Path.cwd())
         for file in documents.each():
-            earlier, start = before.get(_place(file), (None, 0))
+            earlier = before.get(os.path.join(here, file.name))  # noqa: PTH118
+            start = starts.get(id(earlier), 0)
             is_kept = earlier is not None and bool(file.stamp) and file.is_as(earlier)
             if not is_kept or start != kept.stop:
                 yield from self._rows(kept)
                 kept = range(start, start)
             if earlier and is_kept:
-                file.size, file.problem, kept = (
-                    earlier.size,
-                    earlier.problem,
-                    range(kept.start, start + earlier.size),
-                )
+                file.size, file.problem, file.rows = earlier.size, earlier.problem, earlier.rows
+                kept = range(kept.start, start + earlier.size)
             else:
                 yield from documents.read(file)
         yield from self._rows(kept)
@@ -193,5 +189,6 @@ class Index:
             first += len(segment)
 
 
-def _place(file: File) -> str:
-    return os.path.abspath(file.name)  # noqa: PTH100  Resolving links would read the disk.
+def _by_place(files: list[File]) -> dict[str, File]:
+    here = str(Path.cwd())
+    return {os.path.join(here, file.name): file for file in files}  # noqa: PTH118  It is quicker.

@@ -23,10 +23,10 @@ _SHARES = np.array([1, 0.5, 0.3, 0.5, 1, 0.6])
 """The factor of a term's weight by its kind, from `WORD` to `GRAM`."""
 _COMMON, _NEGLIGIBLE = 5000, 1 / 4
 """A term that so many rows hold is left out if it has under this share of the heaviest term's weight."""
-EXACT_ROWS = 50_000
+EXACT_ROWS = 12_000
 """Up to this many rows, every one is scored. Of more, the best by their terms are, if they are good."""
 _MODEL_GRAMS = 7  # Those of six different characters.
-_CANDIDATES, _CHANCE_COSINE = 100, 0.55
+_CANDIDATES, _CHANCE_COSINE = 100, 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,7 @@ class Ranker:
         segments: Iterable[Segment],
         release: Callable[[], None] = lambda: None,
     ) -> None:
-        self.encoder, self._analyzer, self.segments, self.release = (
+        self.encoder, self._analyzer, self._segments, self.release = (
             encoder,
             analyzer,
             segments,
@@ -64,10 +64,20 @@ class Ranker:
         sizes = [
             (len(s), np.count_nonzero(s.lengths), s.lengths.sum(dtype=float)) for s in segments
         ]
-        self._size, self._texts, words = map(int, np.nan_to_num(np.reshape(sizes, (-1, 3)).sum(0)))
+        self._size, self._texts, words = map(
+            int, np.nan_to_num(np.array(sizes).reshape(-1, 3).sum(0))
+        )
         self._length = max(1.0, words / max(1, self._texts))
         # Short rows share few words with a query, so their meaning counts for more.
         self._cosine_share = 0.45 + 0.55 / (1 + (self._length / 15) ** 2)
+
+    @property
+    def segments(self) -> Iterator[Segment]:
+        """A pass over the segments, in which what has been read of them is let go now and then."""
+        for number, segment in enumerate(self._segments, 1):
+            yield segment
+            if number % 16 == 0:
+                self.release()
 
     def holders(self, keys: Keys) -> Indices:
         """The number of rows that hold each term."""
@@ -175,7 +185,7 @@ class Ranker:
 
     def _each(self) -> Iterator[tuple[int, Segment, tuple[Any, ...]]]:
         """Each segment, after the number of its first row, and its postings as the kernels take them."""
-        first, damping = 0, np.float32(ONE * _K1) * np.float32([1 - _B, _B / self._length])
+        first, damping = 0, np.array([1 - _B, _B / self._length], np.float32) * (ONE * _K1)
         for segment in self.segments:
             arrays = segment.keys, segment.postings, segment.rows, segment.counts, segment.lengths
             yield first, segment, (*arrays, *damping)

@@ -9,12 +9,21 @@ import numpy as np
 
 from sentstat.arrays import Bytes, Floats, Indices, Keys
 from sentstat.index.segments import MOST_ROWS, slot_of
-from sentstat.jit import inlined_step, inner_step, kernel, nibble_product, prefetch, step
+from sentstat.jit import (
+    LINE,
+    floats_at_least,
+    inlined_step,
+    inner_step,
+    kernel,
+    lowest_bit,
+    nibble_product,
+    prefetch,
+    step,
+)
 
 EMPTY = np.iinfo(np.int64).min
 """A heap holds a query's best rows, worst first, each as a score above its inverted number, or this."""
 GRAIN, ROW_BITS = 2.0**-20, 36
-_RUN = 64
 
 
 @kernel
@@ -37,12 +46,10 @@ def offer_matches(query: Any, segment: Any, first_row: int, heaps: Indices) -> N
         heap = heaps[number]
         _add_terms(query, segment, lists, number, dampings, scores)
         least = max(_score(heap[0]), np.float32(GRAIN))
-        for start in range(0, len(segment[4]), _RUN):
-            # Most runs have no row good enough, and this loop finds that out in a few instructions.
-            entering = np.int32(0)
-            for at in range(_RUN):
-                entering |= np.int32(scores[np.uint64(start + at)] >= least)
-            for row in range(start, min(start + _RUN, len(segment[4])) if entering else start):
+        for start in range(0, len(segment[4]), LINE):
+            entering = floats_at_least(scores, start, least)
+            while entering:
+                row, entering = start + lowest_bit(entering), entering & entering - np.uint64(1)
                 if scores[row] >= least:
                     least = max(least, _offer(heap, scores[row], first_row + row))
 
@@ -88,7 +95,7 @@ def offer_all(
 
 @step
 def _prepare(query: Any, segment: Any) -> tuple[Indices, Floats, Floats]:
-    """Where the postings of each of the queries' terms start and end; each row's damping; room for scores."""
+    """Where the postings of each term start and end, each row's damping, and room for scores."""
     wanted = query[0]
     keys, postings, _, _, lengths, least, slope = segment
     lists, dampings = np.empty((len(wanted), 2), np.int64), np.empty(MOST_ROWS, np.float32)
@@ -100,16 +107,16 @@ def _prepare(query: Any, segment: Any) -> tuple[Indices, Floats, Floats]:
         lists[at, 0], lists[at, 1] = postings[slot], postings[slot + np.uint64(1)]
     for row in range(len(lengths)):
         dampings[row] = least + slope * lengths[row]
-    return lists, dampings, np.empty(MOST_ROWS + _RUN, np.float32)
+    return lists, dampings, np.empty(MOST_ROWS + LINE, np.float32)
 
 
 @inlined_step
 def _add_terms(
     query: Any, segment: Any, lists: Indices, number: int, dampings: Floats, scores: Floats
 ) -> None:
-    """Fill `scores` by BM25: a term adds its weight times count / (count + the row's damping), and a bonus."""
+    """Fill `scores` by BM25: a term adds its weight times count / (count + damping), and its bonus."""
     _, weights, bonuses, offsets = query
-    for row in range(len(segment[4]) + _RUN):
+    for row in range(len(segment[4]) + LINE):
         scores[row] = 0
     for term in range(offsets[number], offsets[number + 1]):
         later = lists[min(term + 2, len(lists) - 1), 0]

@@ -1,9 +1,7 @@
 """A segment: some consecutive rows of an index, with their texts, vectors and postings."""
 
 from bisect import bisect_left
-from collections import deque
 from collections.abc import Generator, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
@@ -14,7 +12,7 @@ from sentstat.arrays import Array, Bytes, Floats, Indices, Keys
 from sentstat.corpus.passages import Passages
 from sentstat.index.terms import Analyzer
 from sentstat.jit import inner_step, kernel, prefetch
-from sentstat.parallel import core_count
+from sentstat.parallel import core_count, map_ahead
 from sentstat.text.encoder import Encoder
 from sentstat.text.scanner import SEPARATOR
 from sentstat.text.table import quantize
@@ -100,27 +98,17 @@ def build_segments(
 ) -> Generator[Segment, None, None]:
     """The passages in segments, built on several threads. A segment among the parts is passed on."""
     threads = min(_MOST_THREADS, encoder.threads or core_count())
-    waiting: deque[Future[Segment] | Segment] = deque()
-    workers = ThreadPoolExecutor(threads)
-    try:
-        for part in _grouped(parts):
-            is_built = isinstance(part, Segment)
-            waiting.append(part if is_built else workers.submit(_build, encoder, analyzer, part))  # type: ignore[arg-type]
-            if len(waiting) > threads:
-                yield _finished(waiting.popleft())
-        yield from map(_finished, waiting)
-    finally:
-        workers.shutdown(cancel_futures=True)
+
+    def built(part: Passages | Segment) -> Segment:
+        return part if isinstance(part, Segment) else _build(encoder, analyzer, part)
+
+    return map_ahead(built, _grouped(parts), threads, ahead=threads)
 
 
 def padded(vectors: Floats) -> Floats:
     """Embeddings with zeros after them, if that is needed to make their size a multiple of 64."""
     missing = -vectors.shape[1] % 64
     return np.pad(vectors, [(0, 0), (0, missing)]) if missing else vectors
-
-
-def _finished(segment: Future[Segment] | Segment) -> Segment:
-    return segment.result() if isinstance(segment, Future) else segment
 
 
 def _grouped(parts: Iterable[Passages | Segment]) -> Iterator[Passages | Segment]:
@@ -178,7 +166,7 @@ def _build(encoder: Encoder, analyzer: Analyzer, passages: Passages) -> Segment:
     )
 
 
-def _inverted(keys: Keys, rows: Any, counts: Bytes) -> tuple[Keys, Any, Any, Bytes]:
+def _inverted(keys: Keys, rows: Any, counts: Bytes) -> tuple[Any, ...]:
     """The last four arrays of a segment, from the key, row and count of each occurrence of a term."""
     slots, places = 1 << (len(keys) // 8 + 8).bit_length(), np.empty(len(keys), np.uint32)
     while not _file_terms(keys, table := np.zeros(slots, np.uint64), places):
@@ -235,9 +223,9 @@ def _sorted(places: Any, rows: Any, counts: Bytes, slots: int) -> Any:
         postings[slot + 1], latest[slot] = postings[slot + 1] + postings[slot], -1
     by_term, totals = np.empty(postings[-1], np.uint16), np.zeros(postings[-1], np.uint8)
     for back in range(len(places)):
-        at = np.uint64(len(places) - 1 - back)
-        slot = places[at]
-        postings[slot] -= latest[slot] != rows[at]
-        latest[slot] = by_term[postings[slot]] = rows[at]
-        totals[postings[slot]] = min(255, totals[postings[slot]] + counts[at])
+        last = np.uint64(len(places) - 1 - back)
+        place, row = places[last], rows[last]
+        postings[place] -= latest[place] != row
+        latest[place] = by_term[postings[place]] = row
+        totals[postings[place]] = min(255, totals[postings[place]] + counts[last])
     return postings, by_term, totals

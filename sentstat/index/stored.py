@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cache
 from pathlib import Path
 
-from sentstat.corpus.passages import Documents, File
+from sentstat.corpus.passages import Documents, File, inputs
 from sentstat.corpus.source import Source
 from sentstat.errors import SentstatError
 from sentstat.index.segments import Segment
@@ -25,7 +25,7 @@ _SMALL = (
 @dataclass(frozen=True, eq=False)
 class Contents:
     """source: the paths that were indexed, if they can be read again. These and the names of the `files`
-    are relative to `folder`. rows: a description of a lone table. `verify` raises `SentstatError` if the
+    are relative to `folder`. `verify` raises `SentstatError` if the
     segments are damaged, and `release` lets go of the memory that has been read from them.
     """
 
@@ -35,7 +35,6 @@ class Contents:
     source: Source | None
     files: list[File]
     folder: str
-    rows: str
     verify: Callable[[], None] = field(default=lambda: None)
     release: Callable[[], None] = field(default=lambda: None)
 
@@ -46,16 +45,13 @@ class Contents:
         analyzer: Analyzer,
         segments: list[Segment],
         documents: Documents,
-        rows: str = "the texts",
     ) -> "Contents":
         """Of documents that have just been read."""
         source = documents.source
         if source and any(map(is_stream, source.names())):
             source = None
         folder = str(Path.cwd())
-        return cls(
-            encoder, analyzer, segments, source, documents.files, folder, documents.rows or rows
-        )
+        return cls(encoder, analyzer, segments, source, documents.files, folder)
 
     def files_from_here(self) -> list[File]:
         """The files, with names that lead to them from the working folder."""
@@ -89,10 +85,10 @@ def save_contents(path: Path, contents: Contents) -> None:
         "source": source and asdict(source),
         "files": [list(vars(file).values()) for file in contents.files],
         "folder": contents.folder,
-        "rows": contents.rows,
     }
-    inputs = [Path(file.name) for file in contents.files_from_here() if file.size or file.by_row]
-    INDEX.save(path, arrays, described, inputs)
+    read = [file for file in contents.files_from_here() if file.size]
+    # Looking at each of many files again would be much of an update's time.
+    INDEX.save(path, arrays, described, inputs(read, public=len(read) < 100))
 
 
 def load_contents(path: Path) -> Contents:
@@ -115,7 +111,7 @@ def load_contents(path: Path) -> Contents:
         ]
         source = description["source"] and Source(**description["source"])
         files = [File(*each) for each in description["files"]]
-        place = description["folder"], description["rows"]
+        folder = description["folder"]
     except (KeyError, TypeError) as error:
         raise damaged from error
     stems, width = analyzer.stems, -(-encoder.dimensions // 64) * 32
@@ -130,8 +126,8 @@ def load_contents(path: Path) -> Contents:
 
     if sum(array.nbytes for segment in segments for array in vars(segment).values()) <= _SMALL:
         verify()
-        return Contents(encoder, analyzer, segments, source, files, *place)
-    return Contents(encoder, analyzer, segments, source, files, *place, verify, release)
+        return Contents(encoder, analyzer, segments, source, files, folder)
+    return Contents(encoder, analyzer, segments, source, files, folder, verify, release)
 
 
 def _checksum(segment: Segment) -> int:

@@ -103,7 +103,8 @@ def _beside(path: Path, inputs: list[Path]) -> Iterator[IO[bytes]]:
         fresh = partial.stat()
         mode = (target.stat() if target.exists() else fresh).st_mode & 0o777
         for source in filter(None, (_status(each, sys.stdin) for each in inputs)):
-            if stat.S_ISREG(source.st_mode) and not source.st_mode & stat.S_IROTH:
+            is_stored = stat.S_ISREG(source.st_mode) or stat.S_ISDIR(source.st_mode)
+            if is_stored and not source.st_mode & stat.S_IROTH:
                 same_readers = source.st_mode & stat.S_IRGRP and source.st_gid == fresh.st_gid
                 mode &= 0o770 if same_readers else 0o700
         partial.unlink()

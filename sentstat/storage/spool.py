@@ -20,11 +20,14 @@ class Spool:
 
     def append(self, arrays: Mapping[str, Array]) -> None:
         first, layout = self._align(mmap.ALLOCATIONGRANULARITY), {}
-        for name, array in arrays.items():
-            layout[name] = array.shape, array.dtype, self._align(64) - first
-            self._file.write(np.ascontiguousarray(array).data)
-        self._file.write(b"\0")  # An empty stretch cannot be mapped.
-        self._file.flush()
+        try:
+            for name, array in arrays.items():
+                layout[name] = array.shape, array.dtype, self._align(64) - first
+                self._write(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+            self._write(memoryview(b"\0"))  # An empty stretch cannot be mapped.
+        except OSError as error:
+            error.filename = f"the temporary folder {tempfile.gettempdir()}"
+            raise
         self._groups.append((first, self._file.tell() - first, layout))
 
     def __len__(self) -> int:
@@ -38,6 +41,10 @@ class Spool:
                 for name, (shape, dtype, offset) in layout.items()
             }
 
+    def _write(self, data: memoryview) -> None:
+        while data:
+            data = data[self._file.write(data) :]
+
     def _align(self, multiple: int) -> int:
         return self._file.seek(-self._file.tell() % multiple, 1)
 
@@ -45,5 +52,5 @@ class Spool:
 @contextmanager
 def spooling() -> Iterator[Spool]:
     """An empty spool. Its file has no name, so nothing is left behind however the process ends."""
-    with tempfile.TemporaryFile() as file:
+    with tempfile.TemporaryFile(buffering=0) as file:
         yield Spool(file)

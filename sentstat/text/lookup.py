@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sentstat.arrays import Indices, Keys
-from sentstat.jit import inlined_step, prefetch, step
+from sentstat.jit import inner_step, prefetch, step
 from sentstat.text.scanner import NUMBER_BIT
 
 _ROW_BITS = 22
@@ -32,7 +32,7 @@ def build_slots(keys: Keys) -> Keys:
     return slots
 
 
-@inlined_step
+@inner_step
 def find(slots: Keys, key: Any) -> int:
     """A word's row, or `NUMBER` or `UNKNOWN`."""
     mask = np.uint64(len(slots) - 1)

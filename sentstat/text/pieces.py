@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from sentstat.arrays import Bytes, Indices, Keys
-from sentstat.jit import bit_count, bytes_above, inlined_step, lowest_bit, step
+from sentstat.jit import bit_count, bytes_above, inner_step, lowest_bit, step
 from sentstat.text.edits import code_points, misspelt_row
 from sentstat.text.lookup import UNKNOWN, find, look_up
 from sentstat.text.scanner import hash_word, scan
@@ -94,7 +94,7 @@ def read(
     return (buffer, cased, spans, places), words, pieces
 
 
-@inlined_step
+@inner_step
 def _split(
     buffer: Bytes,
     cased: Bytes,
@@ -137,14 +137,14 @@ def _split(
             kinds[word] = kind
 
 
-@inlined_step
+@inner_step
 def _repeats(count: int, rules: Indices) -> Any:
     """The factor of a word that its text holds `count` times."""
     count = count if rules[COUNTING] == LOGARITHM else 1
     return _REPEATS[np.uint64(count)] if count < len(_REPEATS) else np.float32(1 + np.log(count))
 
 
-@inlined_step
+@inner_step
 def _add(pieces: Any, at: int, found: Any, factor: Any) -> int:
     """Add a piece, which is `found` as (row, key, start, stop). Returns the new number of pieces."""
     rows, keys, factors, spans, _ = pieces
@@ -155,13 +155,13 @@ def _add(pieces: Any, at: int, found: Any, factor: Any) -> int:
     return at + 1
 
 
-@inlined_step
+@inner_step
 def bits_above(buffer: Bytes, start: int, stop: int, limit: int) -> int:
     """Bit i says whether byte i of a word is above the limit."""
     return np.int64(bytes_above(buffer, start, np.uint8(limit))) & (1 << stop - start) - 1  # type: ignore[return-value]
 
 
-@inlined_step
+@inner_step
 def part_cuts(buffer: Bytes, cased: Bytes, start: int, stop: int) -> tuple[int, int]:
     """As bits: where the later parts of an ASCII word start, and its dots from the second on.
 
@@ -188,7 +188,7 @@ def part_cuts(buffer: Bytes, cased: Bytes, start: int, stop: int) -> tuple[int, 
     return cuts, dots & dots - 1
 
 
-@inlined_step
+@inner_step
 def _parts(
     buffer: Bytes,
     start: int,
@@ -217,7 +217,7 @@ def _parts(
     return filled
 
 
-@inlined_step
+@inner_step
 def _is_guessed(buffer: Bytes, found: Any, rules: Indices) -> bool:
     """Whether it is an unknown word of letters alone, and neither too short nor too long."""
     row, _, start, stop = found
@@ -230,7 +230,7 @@ def _is_guessed(buffer: Bytes, found: Any, rules: Indices) -> bool:
     )
 
 
-@inlined_step
+@inner_step
 def _guess(
     buffer: Bytes, found: Any, factor: Any, known: Any, scratch: Any, pieces: Any, filled: int
 ) -> tuple[int, int]:
@@ -257,7 +257,7 @@ def _guess(
     return _add(pieces, filled, found, factor * _CODE_FACTORS[kind]), kind
 
 
-@inlined_step
+@inner_step
 def without_accents(buffer: Bytes, start: int, stop: int, plain: Bytes) -> int:
     """Copy a word but for U+0300 to U+033F, whose UTF-8 starts with 0xCC. Returns the copy's size."""
     size = 0
@@ -267,7 +267,7 @@ def without_accents(buffer: Bytes, start: int, stop: int, plain: Bytes) -> int:
     return size
 
 
-@inlined_step
+@inner_step
 def ngram_rows(points: Indices, length: int, rows: int, found: Indices) -> int:
     """Fill `found` with the rows, below `rows`, of the 4-grams of `<word>`. Returns their number.
 

@@ -10,16 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from sentstat.arrays import Floats, group_sums, squared_lengths, unit_rows, whitening
+from sentstat.arrays import Floats, squared_lengths, unit_rows, whitening
 from sentstat.corpus.columns import LABEL_NAMES, listed, plain
 from sentstat.corpus.reader import Corpus, as_source, batches, open_corpus
 from sentstat.corpus.sample import Sample
-from sentstat.corpus.source import Kind, uncompressed_name
+from sentstat.corpus.source import Kind
 from sentstat.corpus.table import Table
-from sentstat.corpus.writer import Cells, appending_rows
+from sentstat.corpus.writer import Cells, appending_rows, check_table
 from sentstat.errors import SentstatError
 from sentstat.sets import Statistics, few_shot_divergence
-from sentstat.storage.atomic import check_suffix
+from sentstat.sparse import group_means
 from sentstat.strings import Texts, as_list
 from sentstat.text.encoder import Encoder
 from sentstat.tools.novelty import Novelty
@@ -71,7 +71,7 @@ class Classifier:
         adapt: bool = True,
         unlabelled: Corpus | None = None,
     ) -> None:
-        texts, labels, general, rows = as_list(texts), list(labels), encoder, []
+        texts, labels, general, rows = as_list(texts), list(labels), encoder, list[str]()
         if unlabelled is not None:
             encoder, rows = _adapted_to(encoder, texts, unlabelled)
         self._encoder = encoder
@@ -92,9 +92,6 @@ class Classifier:
         if not sizes.all():
             raise SentstatError(f"no example of {self.labels[sizes.argmin()]!r:.60} has any words")
 
-        def class_means(rows: Floats) -> Floats:
-            return (group_sums(rows, owners) / sizes[:, None]).astype(np.float32)
-
         # A text is far from every class only if the general model and the adapted one both say so.
         shown = list(compress(texts, has_words))
         self._novelties = [
@@ -105,10 +102,12 @@ class Classifier:
         self._reliability = np.ones(len(sizes), np.float32)
         if adapt and encoder.model.head.keeps_direction:
             directions = unit_rows(examples.total)
-            self._transform = whitening(directions - class_means(directions)[owners], _SHRINKAGE)
+            self._transform = whitening(
+                directions - group_means(directions, owners)[owners], _SHRINKAGE
+            )
         examples = self._adapted(examples)
-        means = class_means(examples.total)
-        self._classes = Statistics(means, class_means(examples.evidence[:, None])[:, 0])
+        means = group_means(examples.total, owners)
+        self._classes = Statistics(means, group_means(examples.evidence[:, None], owners)[:, 0])
         self._classes = self._classes.at_evidence(self._evidence)
         if self._transform is not None:
             scatter = squared_lengths(examples.total - means[owners]).sum()
@@ -194,9 +193,9 @@ def read_examples(file: Corpus, label: str | None = None) -> tuple[list[str], li
         for batch in reader:
             rows = zip(batch.texts(), batch.texts(_label_column(batch.table, label)), strict=True)
             for number, (text, name) in enumerate(rows, batch.start - batch.table.start + 1):
-                if text.strip() and not name.strip():
+                if not name.strip() and any(map(str.isalnum, text)):
                     raise SentstatError(f"{batch.table.name}, row {number}: the label is missing")
-                if text.strip():
+                if text.strip() and name.strip():
                     texts.append(text)
                     labels.append(spellings.setdefault(_label_key(name), name.strip()))
     return texts, labels
@@ -211,9 +210,7 @@ def classify_file(
     and `nearest`, in the format of its name.
     """
     if output is not None:
-        check_suffix(
-            uncompressed_name(Path(output)), *(f".{k}" for k in Kind if k is not Kind.TEXT)
-        )
+        check_table(Path(output))
     typed = output is not None and Kind.named_by(Path(output)) is Kind.PARQUET
     with ExitStack() as stack:
         label = None if output is None else "Classifying"

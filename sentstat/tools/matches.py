@@ -39,7 +39,7 @@ def save_matches(
         verbatim &= is_verbatim(batch.table)
     names |= {name: None for record in records.values() for name in record}
 
-    pairs = [[*hits] or [None] for hits in found]
+    pairs: list[list[Hit | None]] = [[*hits] or [None] for hits in found]
     columns = {
         "score": Cells([hit and round(hit.score, 4) for each in pairs for hit in each], float)
     }

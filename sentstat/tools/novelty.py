@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from sentstat.arrays import Floats, Indices, group_sums, unit_rows, whitening
+from sentstat.arrays import Floats, Indices, unit_rows, whitening
+from sentstat.sparse import group_means
 from sentstat.text.encoder import Encoder
 
 # Chosen on the training splits of BANKING77 and HWU64.
@@ -25,7 +26,8 @@ class Novelty:
         shares = (np.arange(len(common), dtype=np.float32) + 10) ** -0.5
         self._transform = whitening(common * shares[:, None], _SHRINKAGE)
         vectors = self._directions(examples)
-        sums, sizes = group_sums(vectors, owners), np.bincount(owners)
+        sizes = np.bincount(owners)
+        sums = group_means(vectors, owners) * sizes[:, None].astype(np.float32)
         self._means = unit_rows(sums)
         # A lone example has no others, and adds 0 to these totals.
         totals = np.bincount(owners, (vectors * unit_rows(sums[owners] - vectors)).sum(1))

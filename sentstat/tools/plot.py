@@ -2,26 +2,31 @@
 
 import html
 import json
-import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from string import Template
 
 import numpy as np
 
-from sentstat.arrays import Floats, Indices
 from sentstat.corpus.columns import plain
 from sentstat.corpus.reader import Corpus, default_output, open_corpus
 from sentstat.corpus.sample import Sample
 from sentstat.errors import SentstatError
-from sentstat.index.graph import neighbours
-from sentstat.jit import kernel
 from sentstat.storage.atomic import atomic_write, check_output, check_suffix
 from sentstat.text.encoder import Encoder
 from sentstat.tools import PLOT_POINTS
+from sentstat.tools.clusters import Neighbourhoods, sample_with_words
+from sentstat.tools.compare import Comparison
+from sentstat.tools.keywords import Keywords
+from sentstat.tools.layout import layout, middle
 
 MOST_POINTS = 100_000
-_NEIGHBOURS, _EPOCHS, _SHOWN_CHARACTERS = 10, 150, 500
+MOST_CHARACTERS = 50_000_000
+"""A page holds whole texts, so a map of long ones has fewer points."""
+
+Row = tuple[int, str, Sequence[str]]
+"""A row's index in its file, its text, and its value in each facet: a way to group the rows."""
 
 
 @dataclass(frozen=True)
@@ -41,85 +46,120 @@ def plot_file(
     color: str | None = None,
     points: int = PLOT_POINTS,
 ) -> Plotted:
-    """Map the rows that have words, or a seeded sample of `points` of them. `color` names a column."""
+    """Map the rows that have words, or a seeded sample of `points` of them, with their topics named.
+
+    They are coloured by topic, or by the column that `color` names. By default `output` is the file's stem
+    + `.map.html`. Raises `SentstatError` if the file cannot be read or has no words, or the page cannot be
+    written.
+    """
     if not 1 <= points <= MOST_POINTS:
         raise SentstatError(f"a map holds from 1 to {MOST_POINTS:,} points, not {points:,}")
     output = default_output(file, ".map.html") if output is None else Path(output)
-    check_suffix(output, ".html", ".htm")
-    sample: Sample[tuple[str, str]] = Sample(points)
+    check_page(output)
+    sample: Sample[tuple[str, ...]] = Sample(points)
+    with_words = 0
     with open_corpus(file, label="Reading", not_text=[plain(color or "")]) as reader:
         check_output(output, reader.paths)
-        column = color and reader.first.find(color)
+        facets = [reader.first.find(color)] if color else []
         for batch in reader:
-            texts = batch.texts()
-            groups = batch.texts(batch.table.find(color)) if color else [""] * len(texts)
-            has_words = encoder.statistics(texts).evidence > 0
-            sample.offer(batch.start, list(zip(texts, groups, strict=True)), has_words)
-    rows, count = sample.rows(), reader.rows
-    if not rows:
+            columns = [batch.texts(), *(batch.texts(batch.table.find(name)) for name in facets)]
+            has_words = encoder.statistics(columns[0]).evidence > 0
+            sample.offer(batch.start, list(zip(*columns, strict=True)), has_words)
+            with_words += int(has_words.sum())
+    if not with_words:
         raise SentstatError(f"{reader.name} has no words to map")
-    places = layout(encoder, [text for text, _ in rows.values()]).astype(float).round(3).tolist()
+    rows = [(at, text, [*map(str.strip, values)]) for at, (text, *values) in sample.rows().items()]
+    title, counts = Path(reader.name).name, (with_words, reader.rows)
+    return _save(encoder, output, reader.paths, title, rows, facets, *counts)
+
+
+def plot_comparison(
+    encoder: Encoder,
+    old: list[str],
+    new: list[str],
+    comparison: Comparison,
+    output: Path | str,
+    *,
+    title: str = "Old and new",
+    inputs: Iterable[Path] = (),
+) -> Plotted:
+    """Map both lists of texts together, coloured by which they are from, with the changes between them.
+
+    The page is no more readable than the files in `inputs`. Raises `SentstatError` if it cannot be written.
+    """
+    check_page(output := Path(output))
+    texts, changes = old + new, dict[int, str]()
+    for each in comparison.changes:
+        name = f"{each.change}: {', '.join(each.words[:3])}"
+        changes |= dict.fromkeys([*each.old_rows, *(len(old) + at for at in each.rows)], name)
+    has_words = sample_with_words(encoder, texts, len(texts), 0)
+    drawn = np.sort(np.random.default_rng(0).permutation(has_words)[:PLOT_POINTS]).tolist()
+    rows = [
+        (
+            at - len(old) * (at >= len(old)),
+            texts[at],
+            ["old" if at < len(old) else "new", changes.get(at, "")],
+        )
+        for at in drawn
+    ]
+    return _save(
+        encoder, output, inputs, title, rows, ["File", "Change"], len(has_words), len(texts)
+    )
+
+
+def check_page(path: Path) -> None:
+    """Raise `SentstatError` unless the name is that of a page."""
+    check_suffix(path, ".html", ".htm")
+
+
+def _save(
+    encoder: Encoder,
+    output: Path,
+    inputs: Iterable[Path],
+    title: str,
+    rows: Sequence[Row],
+    facets: list[str],
+    with_words: int,
+    total: int,
+) -> Plotted:
+    order = np.random.default_rng(0).permutation(len(rows))
+    fitting = np.searchsorted(np.cumsum([len(rows[at][1]) for at in order]), MOST_CHARACTERS)
+    rows = [rows[at] for at in np.sort(order[: max(1, fitting)])]
+    texts = [text for _, text, _ in rows]
+    space = Neighbourhoods(encoder, texts)
+    places, groups, keywords = (
+        layout(space),
+        space.groups(None)[space.points],
+        Keywords(encoder, texts),
+    )
+    names, regions = dict[int, str](), []
+    for group in np.argsort(-np.bincount(groups), kind="stable").tolist():
+        members = np.flatnonzero(groups == group)
+        words = keywords.of(members.tolist(), 3)
+        names[group] = f"{len(names) + 1}: {', '.join(words)}"
+        regions.append([*middle(places[members]).tolist(), ", ".join(words[:2])])
+
+    about = f"All {len(rows):,} rows"
+    if len(rows) < with_words:
+        about = f"A sample of {len(rows):,} of the {with_words:,} rows"
+    about += f" that have words; {total - with_words:,} have none." if with_words < total else "."
+    located = zip(places.astype(float).round(3).tolist(), rows, groups.tolist(), strict=True)
     data = {
-        "rows": count,
-        "column": column,
+        "about": about + " Every count on this page is of the sample." * (len(rows) < with_words),
+        "sampled": len(rows) < with_words,
+        "facets": [*facets, "Topic"],
+        "names": regions,
         "points": [
-            [*place, index + 1, _shortened(text), _shortened(group.strip())]
-            for place, (index, (text, group)) in zip(places, rows.items(), strict=True)
+            [*place, at + 1, text, *values, names[group]]
+            for place, (at, text, values), group in located
         ],
     }
-    page = Template(Path(__file__).with_name("plot.html").read_text("utf-8")).substitute(
-        title=html.escape(Path(reader.name).name),
-        data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
+    folder = Path(__file__).with_name("page")
+    page = Template((folder / "map.html").read_text("utf-8")).substitute(
+        title=html.escape(title),
+        data=json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c"),
+        script=(folder / "map.js").read_text("utf-8"),
     )
-    with atomic_write(output, reader.paths) as stream:
+    with atomic_write(output, inputs) as stream:
         stream.write(page.encode(errors="replace"))
-    return Plotted(output, len(rows), count)
-
-
-def layout(encoder: Encoder, texts: list[str]) -> Floats:
-    """Places (n, 2) at which each text is near its nearest by KL. Only short distances mean anything.
-
-    From the first two principal components, neighbours attract and random pairs repel, as in UMAP.
-    """
-    # Texts with the same words are laid out once, and then drawn a little apart.
-    _, firsts, owners = np.unique(encoder.tokenize(texts).set_keys(), True, True)
-    places = _layout(encoder, [texts[index] for index in firsts.tolist()])[owners]
-    spread = 0.02 * np.log(np.bincount(owners))[owners, None]
-    return (places + spread * np.random.default_rng(0).normal(size=places.shape)).astype(np.float32)
-
-
-def _layout(encoder: Encoder, texts: list[str]) -> Floats:
-    q = encoder.posterior(texts)
-    sides = encoder.query_vectors(q), encoder.document_vectors(q)
-    first, second, _ = neighbours(*sides, _NEIGHBOURS + 1, encoder.threads)
-    centred = q.mean - q.mean.mean(0)
-    places = centred @ np.linalg.eigh((centred.T @ centred).astype(float))[1][:, -2:]
-    random = np.random.default_rng(0)
-    places = 3 * places / max(places.std(), 1e-3) + random.normal(0, 0.01, places.shape)
-    order = random.permutation(len(first))
-    first, second = first[order], second[order]
-    for epoch in range(_EPOCHS):
-        negatives = random.integers(len(texts), size=(len(first), 3))
-        _move(places, first, second, negatives, 1 - epoch / _EPOCHS)
-    return places.astype(np.float32)
-
-
-@kernel
-def _move(places: Floats, first: Indices, second: Indices, negatives: Indices, rate: float) -> None:
-    for edge in range(len(first)):
-        own = first[edge]
-        for turn in range(1 + negatives.shape[1]):
-            other = negatives[edge, turn - 1] if turn else second[edge]
-            x, y = places[own, 0] - places[other, 0], places[own, 1] - places[other, 1]
-            square = x * x + y * y
-            force = (2 / (square + 0.01) if turn else -1.0) / (1 + square)
-            force = rate * min(force, 2 / math.sqrt(square + 1e-9))
-            places[own, 0] += force * x
-            places[own, 1] += force * y
-            if not turn:
-                places[other, 0] -= rate * force * x / 2
-                places[other, 1] -= rate * force * y / 2
-
-
-def _shortened(text: str) -> str:
-    return text if len(text) <= _SHOWN_CHARACTERS else text[:_SHOWN_CHARACTERS] + "\u2026"
+    return Plotted(output, len(rows), total)

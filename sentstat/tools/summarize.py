@@ -1,6 +1,7 @@
 """The poster's summary rule for text: the few rows whose posterior is nearest the whole file's."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -11,9 +12,11 @@ from sentstat.errors import SentstatError
 from sentstat.gaussian import Gaussian
 from sentstat.sets import Statistics
 from sentstat.text.encoder import Encoder
+from sentstat.tools.clusters import Neighbourhoods
 
-CANDIDATES = 16_384
+CANDIDATES = 10_000
 LONGEST_SUMMARY = 1000
+_TYPICAL = 20  # The rows of each topic that may stand for it.
 
 
 @dataclass(frozen=True)
@@ -25,9 +28,10 @@ class Summary:
 
 
 def summarize(encoder: Encoder, corpus: Corpus, k: int = 5) -> Summary:
-    """`k` rows with different words, or all there are. The corpus streams past once.
+    """`k` rows with different words, or all there are: a typical one from each of `k` topics.
 
-    Every row counts toward the whole. The summary is chosen from a seeded sample of `CANDIDATES`.
+    The corpus streams past once. Every row counts toward the whole, and the summary is chosen from a seeded
+    sample. Raises `SentstatError` if the corpus cannot be read or has no words, or `k` is out of range.
     """
     if not 1 <= k <= LONGEST_SUMMARY:
         raise SentstatError(f"k must be from 1 to {LONGEST_SUMMARY}, not {k}")
@@ -41,15 +45,37 @@ def summarize(encoder: Encoder, corpus: Corpus, k: int = 5) -> Summary:
     rows = sample.rows()
     if not rows:
         raise SentstatError("there are no words to summarize")
-    distinct = np.unique(encoder.tokenize(rows.values()).set_keys(), return_index=True)[1]
-    indices = np.array(list(rows))[np.sort(distinct)]
-    elements = encoder.statistics([rows[index] for index in indices])[None]
+    space = Neighbourhoods(encoder, list(rows.values()))
+    groups = space.groups(k, starts=1 + 100 // (k + 10))
+    members = (np.flatnonzero(groups == group) for group in range(groups.max() + 1))
+    points = np.concatenate(
+        [space.most_central(each, min(_TYPICAL, 1 + len(each) // 3)) for each in members]
+    )
+    allowed = groups[points] == np.arange(groups.max() + 1)[:, None]
+    indices = np.array(list(rows))[space.firsts[points]].tolist()
     whole = Statistics(whole.total.astype(np.float32), whole.evidence.astype(np.float32))
-    typical = np.float32(elements.evidence.mean())
+    chosen, divergence = typical_rows(
+        encoder, [rows[at] for at in indices], len(allowed), whole, allowed
+    )
+    return Summary(
+        {index: rows[index] for index in sorted(indices[at] for at in chosen)}, divergence
+    )
+
+
+def typical_rows(
+    encoder: Encoder, texts: list[str], k: int, whole: Statistics | None = None, allowed: Any = None
+) -> tuple[list[int], float]:
+    """`sentstat.sets.summarize` for texts, at equal evidence. Returns their indices and the KL."""
+    elements = encoder.statistics(texts)[None]
+    whole, usual = (
+        elements.union() if whole is None else whole,
+        np.float32(elements.evidence.mean()),
+    )
 
     def head(statistics: Statistics) -> Gaussian:
-        return encoder.model.head(statistics.at_evidence(typical))
+        return encoder.model.head(statistics.at_evidence(usual))
 
-    chosen = np.sort(sets.summarize(elements, min(k, len(indices)), head, whole=whole)[0])
-    divergence = sets.summary_divergence(whole, elements[:, chosen].union(), head)
-    return Summary({index: rows[index] for index in indices[chosen].tolist()}, float(divergence[0]))
+    chosen = sets.summarize(elements, k, head, whole=whole, allowed=allowed)[0]
+    return chosen.tolist(), float(
+        sets.summary_divergence(whole, elements[:, chosen].union(), head)[0]
+    )

@@ -91,7 +91,9 @@ def test_two_processes_take_the_same_steps_as_one_with_the_doubled_batch(tmp_pat
     torch.testing.assert_close(two, one, rtol=1e-3, atol=1e-5)
 
 
-def test_batches_are_made_ahead_in_another_thread():
+def test_batches_for_another_device_are_made_ahead_in_another_thread(monkeypatch):
+    on_cpu = torch.Generator  # The meta device has no generator.
+    monkeypatch.setattr(torch, "Generator", lambda device=None: on_cpu())
     makers, ahead = {}, threading.Event()
 
     def make(number, generator):
@@ -100,8 +102,8 @@ def test_batches_are_made_ahead_in_another_thread():
             ahead.set()
         return batches(number, generator)
 
-    loaded = prefetched(make, range(100), 0, torch.device("cpu"))
-    next(loaded)
+    loaded = prefetched(make, range(100), 0, torch.device("meta"))
+    assert next(loaded)[0].values.is_meta
     assert ahead.wait(10)
     loaded.close()
     assert threading.current_thread() not in makers.values()

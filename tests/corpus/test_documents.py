@@ -26,7 +26,10 @@ def read(path, content=None):
 
 
 def test_markdown_is_cut_at_its_blocks_under_its_headings(tmp_path):
-    content = f"# Guide\n\n## Caching\n\n{LONG}\n\n```sh\n# not a heading\n\nmake all of the many targets\n```\n\nOther\n-----\nShort.\n"
+    content = f"# Guide\n\n## Caching\n\n{LONG}\n\n"
+    content += (
+        "```sh\n# not a heading\n\nmake all of the many targets\n```\n\nOther\n-----\nShort.\n"
+    )
     assert read(tmp_path / "a.MD", content) == [
         (1, "# Guide", ()),
         (3, f"## Caching\n\n{LONG}", ("Guide",)),
@@ -50,7 +53,8 @@ def test_code_is_cut_at_its_definitions(tmp_path):
 
 
 def test_html_gives_its_visible_text(tmp_path):
-    content = f"<title>T</title><style>p {{}}</style>\n<h2>Fish &amp; chips</h2>\n<p>{LONG}</p><script>x</script>\n<p>\nA <b>bo</b>ld<br>end"
+    content = "<title>T</title><style>p {}</style>\n<h2>Fish &amp; chips</h2>\n"
+    content += f"<p>{LONG}</p><script>x</script>\n<p>\nA <b>bo</b>ld<br>end"
     assert read(tmp_path / "a.html", content) == [
         (1, "T", ()),
         (2, f"Fish & chips\n{LONG}", ("T",)),
@@ -96,7 +100,8 @@ def test_cutting_loses_nothing_and_knows_its_lines(cut, lines):
 
 @pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 def test_a_walk_ignores_what_git_does(tmp_path):
-    names = "a.log keep.log b.md build/c.md src/build src/d.tmp src/e.md src/deep/e.md src/deep/f.log top/g src/top/g"
+    names = "a.log keep.log b.md build/c.md src/build src/d.tmp src/e.md"
+    names += " src/deep/e.md src/deep/f.log top/g src/top/g"
     for name in names.split():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text("text")
@@ -135,4 +140,5 @@ def test_what_cannot_be_read_is_counted_and_stops_nothing(tmp_path, encoder):
     found = search(encoder, ["secret eggs", "rates", "left-pad"], documents, 1)
     places = [(Path(hit.path).name, hit.line) for (hit,) in found]
     assert places == [("good.md", 5), ("rows.csv", 2), ("package.json", 1)]
-    assert documents.description.startswith("4 files; skipped 6 (")
+    assert documents.description.startswith("4 files, with column 'text' of ")
+    assert "; skipped 6 (" in documents.description

@@ -115,6 +115,10 @@ def test_an_index_is_private_and_replaces_only_an_index(cli, refused, notes):
     cli("index", notes, "-o", notes / "n.index")
     assert (notes / "n.index").stat().st_mode & 0o777 == 0o600
     assert "stale" not in cli("search", "dog", notes / "n.index").err
+    (notes / "pets.txt").chmod(0o644)
+    notes.chmod(0o700)
+    cli("index", notes, "-o", "outside.index")
+    assert Path("outside.index").stat().st_mode & 0o777 == 0o600
     Path("mine.index").write_text("precious")
     assert "not a search index" in refused("index", notes, "-o", "mine.index")
     assert "must end in .index" in refused("index", notes, "-o", "n.txt")
