@@ -117,13 +117,21 @@ def local_ray(tmp_path_factory):
 def server(monkeypatch, tmp_path):
     """A loopback server that answers everything with `body`, and an empty cache."""
     state = SimpleNamespace(
-        status=200, body=b"", missing=0, delay=0, paths=[], cache=tmp_path / "cache"
+        status=200,
+        body=b"",
+        missing=0,
+        delay=0,
+        paths=[],
+        tokens=[],
+        busy=0,
+        cache=tmp_path / "cache",
     )
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             state.paths.append(self.path)
-            self.send_response(state.status)
+            state.tokens.append(self.headers["Authorization"])
+            self.send_response(429 if len(state.paths) <= state.busy else state.status)
             self.send_header("Content-Length", str(len(state.body) + state.missing))
             self.end_headers()
             self.wfile.write(state.body)
@@ -135,6 +143,8 @@ def server(monkeypatch, tmp_path):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as httpd:
         state.url = f"http://127.0.0.1:{httpd.server_port}"
         monkeypatch.setenv("HF_ENDPOINT", state.url)
+        monkeypatch.setattr("sentstat.storage.downloads._RETRIES", 0)
+        monkeypatch.delenv("HF_TOKEN", raising=False)
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setenv("SENTSTAT_CACHE", str(state.cache))
         threading.Thread(target=httpd.serve_forever, args=(0.01,), daemon=True).start()

@@ -1,6 +1,8 @@
 """Commands in a process of their own, with a full disk, a signal or a rival."""
 
+import errno
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -8,6 +10,8 @@ import time
 
 import numpy as np
 import pytest
+
+from sentstat.cli import shell
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
 COMMAND = [sys.executable, "-m", "sentstat"]
@@ -22,6 +26,10 @@ COMMAND = [sys.executable, "-m", "sentstat"]
         "dedupe a.txt -o out.txt",
         "classify a.txt --examples b.csv -o out.csv",
         "plot a.txt -o out.html",
+        "adapt a.txt -o out.safetensors",
+        "topics a.txt -o out.csv",
+        "compare a.txt a.txt -o out.html",
+        "search --queries a.txt a.txt -k 1 -o out.csv",
     ],
 )
 def test_a_full_disk_leaves_the_earlier_output(cli, tmp_path, arguments):
@@ -31,10 +39,9 @@ def test_a_full_disk_leaves_the_earlier_output(cli, tmp_path, arguments):
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     limited = ["sh", "-c", 'ulimit -f 4 && exec "$@"', "sh", *COMMAND, *arguments.split()]
     result = subprocess.run(limited, capture_output=True, text=True)
-    assert (result.returncode, result.stderr) == (
-        1,
-        f"error: {arguments.split()[-1]}: File too large\n",
-    )
+    name = f"({arguments.split()[-1]}|the temporary folder .*)"
+    assert result.returncode == 1
+    assert re.fullmatch(f"error: {name}: File too large\n", result.stderr)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
@@ -121,6 +128,14 @@ def test_a_stream_is_appended_to_and_gets_only_the_rows(tmp_path, output):
     line = f'"$@" dedupe a.txt -o {output}' + " >>log" * ("3" not in output)
     subprocess.run(["sh", "-c", line, "sh", *COMMAND], cwd=tmp_path, check=True)
     assert (tmp_path / "log").read_text() == "earlier\na dog\n"
+
+
+def test_a_closed_pipe_is_recognised_on_windows(monkeypatch):
+    invalid = OSError(errno.EINVAL, "Invalid argument")
+    assert not shell._is_closed_pipe(invalid)
+    monkeypatch.setattr(sys, "platform", "win32")
+    assert shell._is_closed_pipe(invalid)
+    assert not shell._is_closed_pipe(OSError(errno.EINVAL, "Invalid argument", "a?.txt"))
 
 
 def test_an_output_spares_standard_input_and_may_not_be_a_loop(refused, monkeypatch, tmp_path):

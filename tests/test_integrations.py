@@ -56,6 +56,12 @@ def test_the_spacy_component_survives_saving_and_workers(encoder, tmp_path):
     docs = list(nlp.pipe(TEXTS))
     np.testing.assert_array_equal([doc.vector for doc in docs], encoder.encode(TEXTS))
     np.testing.assert_array_equal(docs[0][1:].vector, encoder.encode("dog barks")[0])
+    assert [part.has_vector for part in (docs[0], docs[0][1:], docs[0][1], nlp("?"))] == [
+        1,
+        1,
+        1,
+        0,
+    ]
     assert docs[0].similarity(docs[2]) == encoder.similarity_pairwise(TEXTS[0], TEXTS[2])[0]
 
 
@@ -70,6 +76,18 @@ def test_datasets_map_with_processes(encoder):
     np.testing.assert_array_equal(list(direct["v"]), encoder.encode(TEXTS))
     streamed = next(iter(embed_dataset(dataset.to_iterable_dataset())))
     np.testing.assert_array_equal(streamed["embedding"], encoder.encode(TEXTS)[0])
+
+
+@pytest.mark.parametrize("kl", [False, True])
+def test_a_text_with_no_words_can_go_in_a_vector_store(kl):
+    embeddings = SentstatEmbeddings(kl=kl)
+    store = InMemoryVectorStore.from_texts(["", "?!", *TEXTS], embeddings)
+    scores = np.dot(
+        embeddings.embed_documents(["", TEXTS[3]]), embeddings.embed_query("a mortgage")
+    )
+    assert abs(scores[0]) < 0.15 < scores[1]
+    assert len(store.similarity_search("...", k=1)) == 1
+    assert any(embeddings.embed_query(""))
 
 
 def test_langchain_retrieves_by_cosine_or_by_kl(encoder):

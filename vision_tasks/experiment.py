@@ -10,7 +10,8 @@ import numpy as np
 import torch
 
 from sentstat.core import Objective, Schedule, distributed, train
-from sentstat.core.checkpoint import same_shapes
+from sentstat.core.checkpoint import CHECKPOINT, CHECKPOINT_NAME, same_shapes
+from sentstat.core.devices import choose_device, memory_format
 from sentstat.core.loading import Batches
 from sentstat.core.objective import Model
 from sentstat.core.trainer import seeded
@@ -43,6 +44,18 @@ class Settings:
     def adjusted(self, steps: int | None = None, seed: int = 0) -> "Settings":
         schedule = replace(self.schedule, steps=steps or self.schedule.steps, seed=seed)
         return replace(self, schedule=schedule)
+
+    def or_begun(self, folder: Path, earlier: str) -> "Settings":
+        """These, or else those of a run in the folder that has the `earlier` default architecture."""
+        if self.architecture != earlier and (folder / CHECKPOINT_NAME).is_file():
+            stored = CHECKPOINT.load(folder / CHECKPOINT_NAME)[1]["run"]["identity"]["settings"]
+            if stored["architecture"] == earlier:
+                objective, schedule = (
+                    Objective(**stored["objective"]),
+                    Schedule(**stored["schedule"]),
+                )
+                return Settings(**stored | {"objective": objective, "schedule": schedule})
+        return self
 
 
 @dataclass(frozen=True)
@@ -91,8 +104,8 @@ class Experiment(Generic[M]):
             WEIGHTS.save(folder / WEIGHTS_NAME, arrays, identity | {"seconds": round(seconds)})
         return seconds
 
-    def load(self, path: Path | None = None) -> M:
-        """The bundled model, or the one at `path`: a weights file or a training folder."""
+    def load(self, path: Path | None = None, device: str | None = "cpu") -> M:
+        """The bundled model, or the one at `path`: a weights file or a training folder, on a device."""
         path = path or self.bundled
         arrays, description = WEIGHTS.load(path / WEIGHTS_NAME if path.is_dir() else path)
         if description["experiment"] != self.name:
@@ -105,7 +118,8 @@ class Experiment(Generic[M]):
         if not same_shapes(model, weights):
             raise SentstatError(f"{path} does not fit the networks of {self.name}")
         model.load_state_dict(weights)
-        model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        where = choose_device(device)
+        model.to(where, memory_format=memory_format(where))  # type: ignore[call-overload]
         model.eval().requires_grad_(False)
         return model
 

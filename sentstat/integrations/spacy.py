@@ -34,11 +34,18 @@ class SentstatComponent:
                 doc._.sentstat = vector.copy()  # A view would keep the whole batch alive.
                 if self._hooks:
                     for hooks in (doc.user_hooks, doc.user_span_hooks, doc.user_token_hooks):
-                        hooks.update(vector=self._vector, similarity=self._similarity)
+                        hooks.update(
+                            vector=self._vector,
+                            similarity=self._similarity,
+                            has_vector=self._has_vector,
+                        )
                 yield doc
 
     def _vector(self, text: Any) -> Floats:
         return self._encoder.encode(text.text)[0]
+
+    def _has_vector(self, text: Any) -> bool:
+        return bool(self._vector(text).any())
 
     def _similarity(self, a: Any, b: Any) -> float:
         return float(self._encoder.similarity_pairwise(a.text, b.text)[0])

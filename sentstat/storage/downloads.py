@@ -12,7 +12,7 @@ import platformdirs
 
 from sentstat.errors import SentstatError
 
-_TIMEOUT_SECONDS = 30
+_TIMEOUT_SECONDS, _RETRIES = 30, 2
 
 
 def cache_folder() -> Path:
@@ -51,11 +51,17 @@ def download(
     import pooch
 
     pooch.get_logger().setLevel(logging.WARNING)
-    fetch = pooch.HTTPDownloader(sys.stderr.isatty(), 1 << 16, timeout=_TIMEOUT_SECONDS)
+    # The token goes only to the Hub, and requests drops it on a redirect to another host.
+    token = url.startswith(f"{_hub()}/") and os.environ.get("HF_TOKEN", "").strip()
+    headers = {"Authorization": f"Bearer {token}"} if token else {}
+    fetch = pooch.HTTPDownloader(
+        sys.stderr.isatty(), 1 << 16, timeout=_TIMEOUT_SECONDS, headers=headers
+    )
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".partial-") as scratch:
-            kept = unpack(Path(pooch.retrieve(url, checksum, "download", scratch, None, fetch)))
+            files = pooch.Pooch(scratch, "", {"download": checksum}, {"download": url}, _RETRIES)
+            kept = unpack(Path(files.fetch("download", downloader=fetch)))
             if not target.exists():  # Another process may have been quicker.
                 kept.replace(target)
     except (OSError, ValueError, EOFError, tarfile.TarError) as error:
@@ -69,5 +75,8 @@ def download(
 
 def hub_url(repository: str, name: str) -> str:
     """The address of a file of a Hugging Face data set, on the mirror in `HF_ENDPOINT` if one is set."""
-    endpoint = (os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
-    return f"{endpoint}/datasets/{repository}/resolve/main/{name}"
+    return f"{_hub()}/datasets/{repository}/resolve/main/{name}"
+
+
+def _hub() -> str:
+    return (os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")

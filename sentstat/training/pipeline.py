@@ -62,6 +62,10 @@ def train_from_sources(
     distributed.join(where)
     recipe = distributed.from_leader(lambda: _recipe_to_resume(recipe, folder))[0]
     loaded = [load_vectors(vectors)] if distributed.rank() == 0 else []
+    if loaded and loaded[0].skipped:
+        report(
+            f"Lines of {vectors} that have too few values, and are left out: {loaded[0].skipped:,}"
+        )
     corpus = distributed.cached_first(lambda: prepare_corpus(spec))
     lexicon = distributed.from_leader(
         lambda: build_lexicon(loaded.pop(), corpus, spec.language, recipe)

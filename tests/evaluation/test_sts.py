@@ -8,6 +8,7 @@ from scipy import stats
 
 from sentstat.evaluation.sts import Pairs, evaluate_sts, load_sts
 from sentstat.integrations.senteval import SentEvalHooks
+from sentstat.storage.downloads import download
 
 SUBSETS = ("answer-answer", "headlines", "plagiarism", "postediting", "question-question")
 PAIRS = 'a "dog\tthe dog\nnot\tscored\nred car\tblue car\ncheese\tplanet\n'
@@ -63,6 +64,16 @@ def test_a_failed_download_caches_nothing_and_says_what_to_do(refused, server, r
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
 
 
+def test_a_busy_hub_is_asked_again_and_only_it_gets_the_token(cli, server, monkeypatch):
+    monkeypatch.setattr("sentstat.storage.downloads._RETRIES", 1)
+    monkeypatch.setenv("HF_TOKEN", "secret")
+    vars(server).update(body=archive(), busy=1)
+    assert cli("sts2016").status == 0
+    monkeypatch.setenv("HF_ENDPOINT", f"{server.url}/hub")
+    download(f"{server.url}/other", "other", None)
+    assert server.tokens == ["Bearer secret", "Bearer secret", None]
+
+
 def test_a_stalled_download_times_out(refused, server, monkeypatch):
     monkeypatch.setattr("sentstat.storage.downloads._TIMEOUT_SECONDS", 0.1)
     vars(server).update(missing=1000, delay=1)
@@ -108,5 +119,5 @@ def test_every_scored_pair_is_read(data):
 
 def test_the_bundled_model_keeps_its_score(cli, data):
     result = json.loads(cli("sts2016", "--json", "--data", data).out)
-    assert result["pearson"]["mean"] >= 0.75
-    assert result["spearman"]["all"] >= 0.76
+    assert result["pearson"]["mean"] >= 0.76
+    assert result["spearman"]["all"] >= 0.77

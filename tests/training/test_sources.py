@@ -14,6 +14,7 @@ from gensim.models import KeyedVectors
 from sentstat import SentstatError
 from sentstat.training import corpus as corpus_module
 from sentstat.training.corpus import CorpusSpec, prepare_corpus
+from sentstat.training.documents import is_hub_name
 from sentstat.training.vectors import load_vectors
 
 MATRIX = np.float32([[0.5, -1, 2], [1.25, 0, -3]])
@@ -94,6 +95,31 @@ def test_a_file_that_is_not_vectors_is_refused(content, tmp_path):
     (tmp_path / "v.txt").write_text(content, "utf-8")
     with pytest.raises(SentstatError, match=r"v\.txt"):
         load_vectors(str(tmp_path / "v.txt"))
+
+
+def test_an_odd_line_is_skipped_but_a_cut_file_is_refused(tmp_path):
+    lines = ["3 3", "a\x01 1 2 3", "short 1", "b 4 5 6"]
+    (tmp_path / "v.vec").write_text("\n".join(lines))
+    vectors = load_vectors(str(tmp_path / "v.vec"))
+    assert (vectors.words, vectors.skipped) == (["a\x01", "b"], 1)
+    (tmp_path / "v.vec").write_text("\n".join([*lines[:2], ""]))
+    with pytest.raises(SentstatError, match="cut short, after 1 vectors"):
+        load_vectors(str(tmp_path / "v.vec"))
+
+
+def test_vectors_that_cannot_serve_are_refused_before_any_download(tmp_path, monkeypatch):
+    monkeypatch.delattr(downloader, "load")
+    for name in ("conceptnet-numberbatch-17-06-300", "word2vec-ruscorpora-300"):
+        with pytest.raises(SentstatError, match="carry tags"):
+            load_vectors(name)
+    (tmp_path / "v.kv").write_bytes(b"\x80\x04")
+    with pytest.raises(SentstatError, match="save_word2vec_format"):
+        load_vectors(str(tmp_path / "v.kv"))
+
+
+def test_a_hub_name_may_have_a_dot():
+    assert is_hub_name("owner/name.v2")
+    assert not is_hub_name("owner/name.csv")
 
 
 def sentences(*sources, **options):

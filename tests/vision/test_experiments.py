@@ -131,6 +131,12 @@ def test_the_face_database_is_cropped_ordered_and_split_by_person(small_data):
     assert (found.train[0][:, 2, 32, 32].int().diff() > 0).all()
 
 
+def test_the_folder_above_the_download_gives_each_video_once(small_data, tmp_path):
+    for name in ("aligned_images_DB", "frame_images_DB"):
+        (tmp_path / "YouTubeFaces" / name).mkdir(parents=True)
+    assert find_sources(tmp_path) == [tmp_path / "YouTubeFaces/aligned_images_DB"]
+
+
 def test_a_prefix_names_the_split_and_other_people_train(small_data, tmp_path):
     frames = sorted((small_data / "faces/aligned_images_DB/P_0/0").iterdir())
     with zipfile.ZipFile(tmp_path / "clips.zip", "w") as archive:
@@ -156,6 +162,7 @@ def test_the_vae_is_about_as_large_as_the_statistician():
         for build in (faces.build, faces.build_vae)
     )
     assert vae == pytest.approx(ours, rel=0.05)
+    assert faces.build_vae("default" + faces.WIDE).size == 118
 
 
 def test_the_own_clip_rate_is_one_for_copies_and_chance_for_strangers():

@@ -4,6 +4,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -44,8 +45,9 @@ def find_sources(data: Path | None = None) -> list[Path]:
     )
     if folder is None:
         raise SentstatError(NEEDED)
-    if (folder / _DATABASE).is_dir():
-        return [folder / _DATABASE]
+    # The download holds the same videos again in frame_images_DB.
+    if found := sorted(chain(folder.glob(_DATABASE), folder.glob(f"*/{_DATABASE}"))):
+        return found[:1]
     return sorted(folder.glob("*.zip")) or [folder]
 
 

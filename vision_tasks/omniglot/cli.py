@@ -64,11 +64,12 @@ def evaluate(
         int, typer.Option(min=1, max=4, help="Quarter turns to see each drawing in.")
     ] = TURNS,
     seed: SeedOption = 0,
+    device: DeviceOption = None,
     as_json: JsonOption = False,
 ) -> None:
     if not evaluates(context):
         return
-    network = OMNIGLOT.load(model)
+    network = OMNIGLOT.load(model, device)
     runs = one_shot_runs(data)
     sources = {
         "mnist": (mnist_drawings(data), evaluation.MNIST_TASKS),
@@ -85,8 +86,10 @@ def evaluate(
             path = figures / f"{name}_{shots}_shot.png"
             evaluation.save_samples(network, drawings, members, path, seed)
     results["within-alphabet"] = {
-        "20-way 1-shot": evaluation.within_alphabet_accuracy(network, runs, turns)
+        "20-way 1-shot": evaluation.within_alphabet_accuracy(network, runs, turns),
     }
+    if evaluation.WITHIN in results["omniglot"]:
+        results["within-alphabet"]["random episodes"] = results["omniglot"].pop(evaluation.WITHIN)
     _report(results, as_json)
     tell(f"Saved samples in {figures}")
 
@@ -99,7 +102,11 @@ def train(
         bool, typer.Option("--elbo-only", help="The default networks on the plain ELBO.")
     ] = False,
     validate: Annotated[
-        bool, typer.Option("--validate", help="Hold out every fifth alphabet, and score on those.")
+        bool,
+        typer.Option(
+            "--validate",
+            help="Hold out every fifth alphabet, and score on those.",
+        ),
     ] = False,
     steps: StepsOption = None,
     data: DataOption = None,

@@ -4,6 +4,7 @@ import zipfile
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 
 import torch
@@ -39,6 +40,12 @@ class Drawings:
         """The indices of each class's drawings."""
         return [(self.labels == label).nonzero()[:, 0] for label in range(len(self.classes))]
 
+    def alphabets(self) -> Tensor:
+        """The number of each class's alphabet: the folder that holds it."""
+        names = [name.rpartition("/")[0] for name in self.classes]
+        numbers = {name: number for number, name in enumerate(sorted(set(names)))}
+        return torch.tensor([numbers[name] for name in names])
+
     def select(self, wanted: Collection[str]) -> "Drawings":
         """Only the `wanted` classes."""
         kept = torch.tensor([name in wanted for name in self.classes])
@@ -50,9 +57,8 @@ class Drawings:
 
 def hold_out_alphabets(drawings: Drawings) -> tuple[Drawings, Drawings]:
     """Drawings to train on, and every fifth alphabet to choose settings on."""
-    alphabet = {name: name.rpartition("/")[0] for name in drawings.classes}
-    held = sorted(set(alphabet.values()))[2::5]
-    validation = {name for name in drawings.classes if alphabet[name] in held}
+    held = drawings.alphabets() % 5 == 2
+    validation = set(compress(drawings.classes, held.tolist()))
     return drawings.select(set(drawings.classes) - validation), drawings.select(validation)
 
 

@@ -1,6 +1,7 @@
 """Few-shot accuracy by the poster's rule, argmin KL(q(c|D_i) || q(c|x)), with no fine-tuning."""
 
 from dataclasses import dataclass
+from itertools import compress
 
 import torch
 from torch import Generator, Tensor
@@ -29,7 +30,8 @@ class Accuracy:
 @torch.no_grad()
 def drawing_statistics(model: NeuralStatistician, fields: Tensor, turns: int = TURNS) -> Statistics:
     """The statistic of each drawing alone, in each of its first quarter turns: (turns, drawings)."""
-    chunks = (render(chunk[:, None]) for chunk in fields.split(128))
+    device = next(model.parameters()).device
+    chunks = (render(chunk[:, None]).to(device) for chunk in fields.split(128))
     views = (
         torch.cat([images.rot90(turn, (-2, -1)) for turn in range(turns)]) for images in chunks
     )
@@ -44,7 +46,7 @@ def drawing_statistics(model: NeuralStatistician, fields: Tensor, turns: int = T
 
 def predict(model: NeuralStatistician, classes: Statistics, queries: Statistics) -> Tensor:
     """Each query's class. The turns' contexts count as one long context, so their KLs add up."""
-    return few_shot_divergence(classes, queries, model.head).sum(0).argmin(-1)
+    return few_shot_divergence(classes, queries, model.head).sum(0).argmin(-1).cpu()
 
 
 @torch.no_grad()
@@ -57,11 +59,21 @@ def few_shot_accuracy(
     shots: int,
     episodes: int = 1000,
     seed: int = 0,
+    alphabets: Tensor | None = None,
 ) -> Accuracy:
-    """Each episode draws `ways` distinct classes, `shots` examples of each and up to 15 queries."""
+    """Each episode draws `ways` distinct classes, `shots` examples of each and up to 15 queries.
+
+    Given each class's number in `alphabets`, an episode's classes are of one alphabet.
+    """
     members = [(labels == label).nonzero()[:, 0] for label in labels.unique()]
     fewest = min(map(len, members), default=0)
-    if len(members) < ways or fewest <= shots:
+    pools = [members]
+    if alphabets is not None:
+        pools = [
+            list(compress(members, (alphabets == each).tolist())) for each in alphabets.unique()
+        ]
+    pools = [pool for pool in pools if len(pool) >= ways]
+    if not pools or fewest <= shots:
         raise SentstatError(
             f"a {ways}-way {shots}-shot episode needs {ways} classes of {shots + 1} drawings or "
             f"more; there are {len(members)} classes, the smallest of {fewest}"
@@ -75,7 +87,8 @@ def few_shot_accuracy(
     truth = torch.arange(ways).repeat_interleave(size - shots)
     scores = torch.empty(episodes)
     for episode in range(episodes):
-        classes = [members[index] for index in pick(len(members), ways).tolist()]
+        pool = pools[episode % len(pools)]
+        classes = [pool[index] for index in pick(len(pool), ways).tolist()]
         drawn = torch.stack([rows[pick(len(rows), size)] for rows in classes])
         support, queries = (
             drawings[:, drawn[:, :shots]].union(),

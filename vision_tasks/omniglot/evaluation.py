@@ -1,6 +1,7 @@
 """The poster's table and figure, and the same two jobs on anyone's drawings."""
 
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -22,6 +23,7 @@ from vision_tasks.omniglot.episodes import (
 
 OMNIGLOT_TASKS = ((5, 1), (5, 5), (20, 1), (20, 5))
 MNIST_TASKS = ((10, 1), (10, 5))
+WITHIN = "20-way 1-shot in one alphabet"
 _SHOWN = 5
 
 
@@ -33,14 +35,15 @@ def accuracies(
     seed: int = 0,
     turns: int = TURNS,
 ) -> dict[str, Accuracy]:
-    """The accuracy on each task of (ways, shots)."""
-    statistics = drawing_statistics(model, drawings.fields, turns)
-    return {
-        f"{ways}-way {shots}-shot": few_shot_accuracy(
-            model, statistics, drawings.labels, ways=ways, shots=shots, episodes=episodes, seed=seed
-        )
-        for ways, shots in tasks
-    }
+    """The accuracy on each task of (ways, shots), and within an alphabet if the classes have several."""
+    statistics, alphabets = drawing_statistics(model, drawings.fields, turns), drawings.alphabets()
+    score = partial(
+        few_shot_accuracy, model, statistics, drawings.labels, episodes=episodes, seed=seed
+    )
+    results = {f"{ways}-way {shots}-shot": score(ways=ways, shots=shots) for ways, shots in tasks}
+    if alphabets.any() and alphabets.bincount().max() >= 20:
+        results[WITHIN] = score(ways=20, shots=1, alphabets=alphabets)
+    return results
 
 
 def within_alphabet_accuracy(
@@ -73,7 +76,8 @@ def save_samples(
 ) -> Path:
     """A row for each set of `members`: up to five of its drawings in white, then samples in black."""
     sets = Ragged.of([render(drawings.fields[rows]) for rows in members])
-    samples = model.sample_conditioned(sets, 8, Generator().manual_seed(seed))
+    sets = sets.to(next(model.parameters()).device)
+    samples = model.sample_conditioned(sets, 8, Generator().manual_seed(seed)).cpu()
     shown = [render(drawings.fields[rows[:_SHOWN]]) for rows in members]
     inputs = torch.nn.utils.rnn.pad_sequence(shown, batch_first=True)
     return save_grid(path, [inputs, 1 - samples])

@@ -96,9 +96,9 @@ def train(
 
 
 def _fix_contexts(model: NeuralStatistician) -> None:
-    """Freeze q(c|D), with its means twice as far apart so that the decoder can read their detail.
+    """Freeze the weights of q(c|D), with its means twice as far apart so that the decoder can read them.
 
-    The scale changes no few-shot answer. Batch norm still moves on to the undistorted drawings.
+    The scale changes no few-shot answer. Batch norm's statistics still move, to the undistorted drawings.
     """
     for part in (model.encoder, model.statistic, model.head):
         part.requires_grad_(False)
