@@ -146,8 +146,9 @@ def _build(encoder: Encoder, analyzer: Analyzer, passages: Passages) -> Segment:
         sources.append(join(texts))
         rows, factors = quantize(padded(encoder._encode_joined(sources[-1], len(texts))))
         terms = analyzer.of_joined(sources[-1])
+        keys = terms.keys.copy()  # The view would keep its much larger buffer.
         occurrences.append(
-            (terms.keys, *_counts(terms.words, terms.offsets, terms.word_offsets, first_row))
+            (keys, *_counts(terms.words, terms.offsets, terms.word_offsets, first_row))
         )
         first_row += len(texts)
         vectors.append(rows)

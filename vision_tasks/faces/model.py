@@ -25,8 +25,6 @@ from vision_tasks.faces.data import FRAMES, SIDE
 from vision_tasks.networks import Layers, convolutional_decoder, convolutional_encoder, paper_stages
 
 CONTEXT, LATENT = 512, 16
-WIDE = " with a wide z"
-"""After an architecture's name: the VAE has as many numbers for a set as the Neural Statistician."""
 SETTINGS = {
     Preset.DEFAULT: Settings(
         "default", 16, FRAMES, Objective(), Schedule(9_000, 1e-3, weight_decay=0.1, clip=1000.0)
@@ -82,19 +80,18 @@ def build(architecture: str) -> NeuralStatistician:
 
 
 def build_vae(architecture: str) -> VariationalAutoencoder:
-    """The same convolutions, with dense layers in place of those that make and read c."""
-    sizes = _SIZES[architecture.removesuffix(WIDE)]
-    latent = LATENT + round(CONTEXT / FRAMES) * architecture.endswith(WIDE)
+    """The same convolutions and z, with dense layers in place of those that make and read c."""
+    sizes = _SIZES[architecture]
     width, activation = sizes.width, sizes.activation
     return VariationalAutoencoder(
         encoder=nn.Sequential(
-            sizes.encoder(), nn.Linear(width, width), mlp(width, 2 * latent, 3, activation)
+            sizes.encoder(), nn.Linear(width, width), mlp(width, 2 * LATENT, 3, activation)
         ),
         decoder=nn.Sequential(
-            nn.Linear(latent, width), mlp(width, width, 1, activation), sizes.decoder()
+            nn.Linear(LATENT, width), mlp(width, width, 1, activation), sizes.decoder()
         ),
         likelihood=_likelihood(),
-        size=latent,
+        size=LATENT,
     )
 
 
