@@ -140,7 +140,7 @@ def classify(
 
     source = replace(reading, path=files)
     taught = second_source(example_reading, examples, source)
-    more = None if unlabelled is None else second_source(unlabelled_reading, unlabelled, source)
+    more = None if unlabelled is None else like_source(unlabelled_reading, unlabelled, source)
     if more and files == [unlabelled]:
         more = source
     target = Output(output, [*taught.paths(), *(more.paths() if more else []), model], as_json)

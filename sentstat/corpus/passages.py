@@ -62,6 +62,11 @@ class File:
         """Whether reading it would give what it gave then."""
         return (self.stamp, self.by_row) == (earlier.stamp, earlier.by_row)
 
+    @property
+    def needs_extra(self) -> bool:
+        """Whether it was skipped for want of a library, which may have been installed since."""
+        return "pip install" in self.problem
+
 
 class Documents:
     """The files of a corpus. Iterating reads them all, once; texts in memory have no `files`.

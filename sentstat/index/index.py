@@ -167,7 +167,7 @@ class Index:
         for file in documents.each():
             earlier = before.get(os.path.join(here, file.name))  # noqa: PTH118
             start = starts.get(id(earlier), 0)
-            is_kept = earlier is not None and bool(file.stamp) and file.is_as(earlier)
+            is_kept = earlier and file.stamp and file.is_as(earlier) and not earlier.needs_extra
             if not is_kept or start != kept.stop:
                 yield from self._rows(kept)
                 kept = range(start, start)

@@ -158,7 +158,8 @@ def _read(
     if not 0 < length <= size - 8 or file.peek(1)[:1] != b"{":  # type: ignore[attr-defined]
         raise ValueError("there is no header")
     header, arrays = json.loads(file.read(length)), {}
-    memory = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if mapped else None
+    is_mapped = mapped and os.name != "nt"  # Windows cannot replace a file while it is mapped.
+    memory = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if is_mapped else None
     metadata = header.pop("__metadata__")
     for name, entry in header.items():
         kind, start = _TYPES[entry["dtype"]], 8 + length + entry["data_offsets"][0]

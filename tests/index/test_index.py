@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import docx
 import numpy as np
 import pytest
 import safetensors.numpy
@@ -68,6 +69,18 @@ def test_an_update_reads_only_what_changed(cli, notes, monkeypatch):
     assert "stale" not in result.err
     assert "pets" not in result.out
     assert Index.load("n.index").encoder.fingerprint == Encoder.load(SMALL).fingerprint
+
+
+def test_a_file_that_wanted_an_extra_is_read_once_that_is_installed(notes, monkeypatch):
+    document = docx.Document()
+    document.add_paragraph("Minutes of the meeting.")
+    document.save(notes / "a.docx")
+    with monkeypatch.context() as patch:
+        patch.setitem(sys.modules, "docx", None)
+        index = Index.build(notes)
+    assert "[documents]" in index.skipped["notes/a.docx"]
+    index.update()
+    assert index.search("meeting")[0][0].path == "notes/a.docx"
 
 
 def test_any_series_of_updates_equals_a_fresh_build(tmp_path, sentences, monkeypatch):
