@@ -71,10 +71,8 @@ def changes(encoder: Encoder, seeds: range, splits: tuple[str, ...], only: str |
         (texts, truth), results = labelled(name, *splits), []
         intents, counts = np.unique(truth, return_counts=True)
         for random in map(np.random.default_rng, seeds):
-            intent, order = (
-                random.choice(intents[counts >= _NEW_ROWS]),
-                random.permutation(len(texts)),
-            )
+            intent = random.choice(intents[counts >= _NEW_ROWS])
+            order = random.permutation(len(texts))
             own, rest = order[truth[order] == intent], order[truth[order] != intent]
             new = np.append(own[:_NEW_ROWS], rest[_SIDE : 2 * _SIDE - _NEW_ROWS])
             found = compare(encoder, texts[rest[:_SIDE]], texts[new]).changes

@@ -69,10 +69,8 @@ def with_typo(text: str) -> str:
     generator = random.Random(text)
     word = max(re.finditer(r"[A-Za-z]{2,}", text), key=lambda each: len(each[0]), default=None)
     while word:
-        at, letter = (
-            generator.randrange(word.start(), word.end()),
-            generator.choice(string.ascii_lowercase),
-        )
+        at = generator.randrange(word.start(), word.end())
+        letter = generator.choice(string.ascii_lowercase)
         pair = min(at, word.end() - 2)
         typed = generator.choice(
             [

@@ -1,11 +1,13 @@
-"""Faults that a user can mend, each told in one line."""
+"""Errors that a user can fix, each with a message of one line."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 
 class SentstatError(ValueError):
-    """Bad input, data or settings. The message is complete without a traceback."""
+    """Bad input, data or settings. It is a `ValueError`, and its message is one line that names the
+    cause.
+    """
 
 
 @contextmanager

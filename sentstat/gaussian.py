@@ -10,7 +10,10 @@ from sentstat.arrays import Array, namespace, squared_lengths
 
 @dataclass(frozen=True, eq=False)
 class Gaussian:
-    """A batch of diagonal Gaussians: `mean` and `variance` are both (n, d)."""
+    """A batch of diagonal Gaussians: `mean` and `variance` are both (n, d).
+
+    Its length is n, and indexing it selects rows.
+    """
 
     mean: Array
     variance: Array
@@ -31,7 +34,7 @@ class Gaussian:
 
     @classmethod
     def from_outputs(cls, outputs: Array) -> "Gaussian":
-        """Read a network's (..., 2d) outputs as means, then log-variances."""
+        """Returns the Gaussians of a network's `outputs` (..., 2d): means, then log-variances."""
         size = outputs.shape[-1] // 2
         xp = namespace(outputs)
         # A soft limit keeps exp finite without the dead gradient of a clamp.
@@ -44,7 +47,7 @@ class Gaussian:
         return (self.variance.strides if xp is np else self.variance.stride())[-1] == 0
 
     def prior(self) -> "Gaussian":
-        """The standard normal of the same shape."""
+        """Returns standard normals of the same shape."""
         xp = namespace(self.mean)
         return Gaussian(xp.zeros_like(self.mean), xp.ones_like(self.variance))
 

@@ -13,10 +13,11 @@ _BLOCK = 256  # Candidates that are scored at a time, so that they stay in a cor
 
 @dataclass(frozen=True, eq=False)
 class Statistics:
-    """All that q(c|D) needs of each set. The statistics of disjoint sets add.
+    """The sufficient statistics of some sets: all that q(c|D) needs. Those of disjoint sets add with
+    `+`.
 
-    With weights a, `total` (..., d) is the sum of a * f(x) and `evidence` (...) the sum of a ** 2.
-    An empty set has zeros in both.
+    With weights a, `total` (..., d) is the sum of a * f(x) and `evidence` (...) the sum of a ** 2. An
+    empty set has zeros in both.
     """
 
     total: Array
@@ -32,16 +33,18 @@ class Statistics:
         return Statistics(self.total + other.total, self.evidence + other.evidence)
 
     def reshape(self, *shape: int) -> "Statistics":
-        """Arrange the sets along other batch axes."""
+        """Returns the same sets, with their batch axes in this `shape`."""
         return Statistics(self.total.reshape(*shape, -1), self.evidence.reshape(shape))
 
     def at_evidence(self, evidence: Array) -> "Statistics":
-        """The same averages with this much evidence, so that a comparison is not decided by size."""
+        """Returns the same averages with this `evidence`, so that a set's size does not affect a
+        comparison.
+        """
         factor = evidence / self.evidence.clip(min=1e-20) * (self.evidence > 0)
         return Statistics(self.total * factor[..., None], self.evidence * factor)
 
     def union(self) -> "Statistics":
-        """Merge the sets along the last batch axis: (..., n) sets become (...)."""
+        """Returns the sets merged along the last batch axis: (..., n) sets become (...)."""
         return Statistics(self.total.sum(-2), self.evidence.sum(-1))
 
 

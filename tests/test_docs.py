@@ -1,8 +1,11 @@
+import ast
 import re
 from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
+
+from docs import make_reference
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -39,6 +42,28 @@ def test_the_core_example_learns_its_sets(cli):
 def test_links_lead_to_files(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_reference_is_current():
+    assert make_reference.PAGE.read_text("utf-8") == make_reference.page()
+
+
+def test_public_docstrings_name_what_is_taken_and_returned():
+    lacking = []
+    for modules in make_reference.SECTIONS.values():
+        for name, node in (
+            d for each in modules.items() for d in make_reference.definitions(*each)
+        ):
+            text, call = ast.get_docstring(node) or "", make_reference.signature(node)
+            quoted = set(re.findall(r"\w+", " ".join(re.findall("`(.*?)`", text))))
+            lacking += [
+                (name, each) for each in set(re.findall(r"(?<=[(,]) ?\**(\w+): ", call)) - quoted
+            ]
+            if not text or (
+                re.search("-> (?!None)", call) and not re.search("Returns|Yields", text)
+            ):
+                lacking.append((name, "result"))
+    assert lacking == []
 
 
 def test_the_model_card_is_about_the_bundled_model(encoder):

@@ -25,7 +25,7 @@ RUNS = Path("runs")
 
 
 def evaluates(context: typer.Context) -> bool:
-    """Whether no command was named. Options before a command's name would be lost, so they fail."""
+    """Whether no command was named. An option before a command's name is an error."""
     if context.invoked_subcommand is None:
         return True
     sources = (context.get_parameter_source(name) for name in context.params)

@@ -55,7 +55,7 @@ class BaggedCorpus:
         numbers: dict[int, int] = {}
         written: list[str] = []
         # The last number stands for every word that came too late to be a candidate.
-        holders, too_late = np.zeros(_MOST_CANDIDATES + 1, np.int64), _MOST_CANDIDATES
+        frequencies, too_late = np.zeros(_MOST_CANDIDATES + 1, np.int64), _MOST_CANDIDATES
         for texts in in_blocks(batches):
             tokens = model.vocabulary.tokenize(texts)
             unknown = np.flatnonzero(tokens.rows < 0)
@@ -65,7 +65,7 @@ class BaggedCorpus:
             found[fresh] = len(numbers) + np.arange(len(fresh))
             numbers.update(zip(keys[fresh].tolist(), found[fresh].tolist(), strict=True))
             written += tokens.as_written(unknown[firsts[fresh]], LONGEST)
-            np.add.at(holders, found[inverse], 1)
+            np.add.at(frequencies, found[inverse], 1)
             rows, sizes = tokens.rows.astype(np.int32), np.diff(tokens.offsets)
             rows[unknown] = known + found[inverse]
             spool.append({"rows": rows, "counts": tokens.counts, "sizes": sizes[sizes > 0]})
@@ -75,9 +75,9 @@ class BaggedCorpus:
             raise SentstatError("there are no words to learn from")
 
         usable = np.flatnonzero([word != "" for word in written])
-        kept = usable[np.argsort(-holders[usable], kind="stable")]
+        kept = usable[np.argsort(-frequencies[usable], kind="stable")]
         kept = kept[: min(MOST_NEW_WORDS, MOST_WORDS - known)]
-        self._rows = np.append(np.arange(known), np.full(len(holders), -1))
+        self._rows = np.append(np.arange(known), np.full(len(frequencies), -1))
         self._rows[known + kept] = known + np.arange(len(kept))
         self.new_words = [written[number] for number in kept.tolist()]
         folded = [word.lower() if word.isascii() else word for word in self.new_words]

@@ -1,4 +1,4 @@
-"""What a corpus teaches, with no labels: a word is the set of the texts that hold it.
+"""Adapting a model to a corpus without labels. Each word is described by the texts that hold it.
 
 1. A word weighs more the fewer texts hold it, and the more those texts repeat it.
 2. The directions that all the texts share are shrunk.
@@ -23,7 +23,7 @@ from sentstat.storage.spool import spooling
 from sentstat.text.encoder import Encoder
 from sentstat.text.table import dequantize, quantize
 
-_HALF_TRUSTED = 50  # A corpus of this many texts is followed half-way.
+_HALF_STRENGTH = 50  # A corpus of this many texts changes the model half as much as a huge one.
 _RARITY_POWER, _REPEAT_POWER, _PULL = 0.55, 0.5, 0.9
 _PRIOR_TEXTS = 2  # What is known of a word beforehand counts as much as this many texts.
 _SAMPLE, _BLOCK = 30_000, 2048
@@ -74,24 +74,23 @@ def adapt_to_bags(encoder: Encoder, corpus: BaggedCorpus) -> Adapted:
     weights = np.insert(model.weights, known, np.sqrt(new.evidence))
     del new
 
-    holders, mass = _count_stems(corpus)
-    trust = corpus.size**2 / (corpus.size**2 + _HALF_TRUSTED**2)
-    length = max(1.0, holders.sum() / corpus.size)
-    factors = (_importance(holders, mass, corpus.size, length) ** trust)[corpus.stems]
+    frequencies, log_counts = _count_stems(corpus)
+    strength = corpus.size**2 / (corpus.size**2 + _HALF_STRENGTH**2)
+    length = max(1.0, frequencies.sum() / corpus.size)
+    factors = (_importance(frequencies, log_counts, corpus.size, length) ** strength)[corpus.stems]
     words *= factors[:, None]
     weights[: len(words)] *= factors
 
     shrinkage = 1 + (30 / length) ** 2  # Short texts are whitened gently.
-    _turn(rows, whitening(_sample(corpus, words), shrinkage, trust), encoder.threads)
-    held = np.flatnonzero(holders[corpus.stems])
-    stems = (np.cumsum(holders > 0) - 1)[
-        corpus.stems
-    ]  # Numbered among those that the corpus holds.
-    contexts, holders = _contexts(corpus, words, stems, shrinkage), holders[holders > 0]
-    pulls = (trust * _PULL * holders / (holders + _PRIOR_TEXTS)).astype(np.float32)
+    _transform_rows(rows, whitening(_sample(corpus, words), shrinkage, strength), encoder.threads)
+    held = np.flatnonzero(frequencies[corpus.stems])
+    # The stems are numbered again, among those that the corpus holds.
+    stems = (np.cumsum(frequencies > 0) - 1)[corpus.stems]
+    contexts, frequencies = _contexts(corpus, words, stems, shrinkage), frequencies[frequencies > 0]
+    pulls = (strength * _PULL * frequencies / (frequencies + _PRIOR_TEXTS)).astype(np.float32)
     for block in np.split(held, range(_BLOCK, len(held), _BLOCK)):
         moved = unit_rows(words[block]) + pulls[stems[block], None] * contexts[stems[block]]
-        words[block] = _like(words[block], moved)
+        words[block] = _at_lengths_of(words[block], moved)
 
     table, scales = quantize(rows)
     adapted = replace(
@@ -109,28 +108,28 @@ def adapt_to_bags(encoder: Encoder, corpus: BaggedCorpus) -> Adapted:
 
 
 def _count_stems(corpus: BaggedCorpus) -> tuple[Array, Array]:
-    """For each stem, the texts that hold it, and the sum of what it counts for in them."""
+    """Each stem's document frequency, and the sum of its 1 + ln(count) over those texts."""
     size = corpus.stems.max() + 1
-    holders, mass = np.zeros(size), np.zeros(size)
+    frequencies, log_counts = np.zeros(size), np.zeros(size)
     for bags in corpus:
         pairs = np.repeat(bags.owners * size + corpus.stems[bags.rows], bags.counts)
         pairs, counts = np.unique(pairs, return_counts=True)
-        holders += np.bincount(pairs % size, minlength=size)
-        mass += np.bincount(pairs % size, 1 + np.log(counts), size)
-    return holders, mass
+        frequencies += np.bincount(pairs % size, minlength=size)
+        log_counts += np.bincount(pairs % size, 1 + np.log(counts), size)
+    return frequencies, log_counts
 
 
-def _importance(holders: Array, mass: Array, texts: int, length: float) -> Floats:
+def _importance(frequencies: Array, log_counts: Array, texts: int, length: float) -> Floats:
     """The factor of each stem's weight. It is 1 for a stem that the corpus lacks."""
 
     def rarity(count: Array) -> Array:
         return np.log1p((texts - count + 0.5) / (count + 0.5))
 
-    usual = max(1.0, mass.sum() / max(1.0, holders.sum()))
-    repeats = (mass / usual + _PRIOR_TEXTS) / (holders + _PRIOR_TEXTS)
+    usual = max(1.0, log_counts.sum() / max(1.0, frequencies.sum()))
+    repeats = (log_counts / usual + _PRIOR_TEXTS) / (frequencies + _PRIOR_TEXTS)
     # In short texts a common word is often the subject, so rarity counts for less there.
     power = _RARITY_POWER * length / (length + 8)
-    return ((rarity(holders) / rarity(0)) ** power * repeats**_REPEAT_POWER).astype(np.float32)
+    return ((rarity(frequencies) / rarity(0)) ** power * repeats**_REPEAT_POWER).astype(np.float32)
 
 
 def _sample(corpus: BaggedCorpus, words: Floats) -> Floats:
@@ -151,18 +150,18 @@ def _contexts(corpus: BaggedCorpus, words: Floats, stems: Indices, shrinkage: fl
     return contexts
 
 
-def _turn(rows: Floats, transform: Floats, threads: int | None) -> None:
+def _transform_rows(rows: Floats, transform: Floats, threads: int | None) -> None:
     """Give each row the direction of its product with the transform."""
 
     def work(block: slice) -> None:
-        rows[block] = _like(rows[block], rows[block] @ transform)
+        rows[block] = _at_lengths_of(rows[block], rows[block] @ transform)
 
     with serial_blas():
         map_blocks(work, len(rows), _BLOCK, threads)
 
 
-def _like(rows: Floats, directions: Floats) -> Floats:
-    """The directions at the lengths of the rows."""
+def _at_lengths_of(rows: Floats, directions: Floats) -> Floats:
+    """Each direction, scaled to the length of its row."""
     return (
         directions
         * np.sqrt(squared_lengths(rows) / squared_lengths(directions).clip(min=1e-30))[:, None]

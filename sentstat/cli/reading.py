@@ -85,7 +85,7 @@ def second_source(reading: Source, path: Path, first: Source) -> Source:
 
 
 def like_source(reading: Source, path: Path, first: Source) -> Source:
-    """A second file of the same kind, for which the first's column and header stand unless given."""
+    """A second file of the same kind. Its column and header default to those of the first."""
     second = second_source(reading, path, first)
     column = None if Kind.named_by(path) is Kind.TEXT else first.column
     header = first.header if second.header is None else second.header

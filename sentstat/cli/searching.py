@@ -166,7 +166,7 @@ def _print_hits(analyzer: "Analyzer", query: str, hits: list["Hit"]) -> None:
         text, marks = one_line(hit.text), bold or ("**", "**")
         text = " ".join(text.split()) if hit.path else text
         spans = matching_spans(analyzer, query, text) if bold or hit.path else []
-        start, end = _busiest(text, spans) if hit.path else (0, len(text))
+        start, end = _best_snippet(text, spans) if hit.path else (0, len(text))
         parts, done = ["..." * (start > 0)], start
         for first, last in spans:
             if done <= first and last <= end:
@@ -179,8 +179,8 @@ def _print_hits(analyzer: "Analyzer", query: str, hits: list["Hit"]) -> None:
             print(f"{hit.index + 1:8}  {hit.score:6.3f}  {shown}")
 
 
-def _busiest(text: str, spans: list[tuple[int, int]]) -> tuple[int, int]:
-    """The stretch of whole words, about `_SHOWN` long, that holds the most different marked ones."""
+def _best_snippet(text: str, spans: list[tuple[int, int]]) -> tuple[int, int]:
+    """The start and end of the snippet, about `_SHOWN` long, with the most distinct matching words."""
 
     def different(start: int) -> int:
         return len({text[a:b].lower() for a, b in spans if start <= a and b <= start + _SHOWN})

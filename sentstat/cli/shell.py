@@ -42,7 +42,7 @@ def application(description: str) -> typer.Typer:
 
 
 def run(app: typer.Typer, name: str, arguments: Sequence[str] | None = None) -> NoReturn:
-    """Run a command line and exit. A fault that the user can mend prints one line."""
+    """Run a command line and exit. A fault that the user can fix prints one line."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -96,7 +96,7 @@ def _stopping_on_signals() -> Iterator[None]:
 
 
 def tell(message: str) -> None:
-    """A line for the person, kept out of the standard output that a program may be reading."""
+    """Print a message on standard error, since a program may be reading standard output."""
     sys.stdout.flush()
     print(one_line(message), file=sys.stderr)
 
@@ -114,7 +114,7 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]
 
 
 def one_line(text: str) -> str:
-    """A user's text for a terminal, which would obey the control characters in it."""
+    """The text with spaces in place of control characters, which a terminal would obey."""
     return _CONTROLS.sub(" ", text)
 
 
@@ -125,7 +125,7 @@ def _is_closed_pipe(error: OSError) -> bool:
 
 
 def _discard_output() -> None:
-    """Or Python would try to write what is left as it exits, and complain."""
+    """Send standard output to the null device, so that Python's flush at exit cannot fail."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 

@@ -10,17 +10,17 @@ from sentstat.storage.atomic import check_output, is_standard_output, is_stream
 
 
 class Output:
-    """A path that is about to be written, or None. It may not be one of `spared`, such as the model.
+    """A path that is about to be written, or None. It may not be one of `inputs`, such as the model.
 
     `str` of it names it for the closing line, and says if it replaces a file.
     """
 
     def __init__(
-        self, path: Path | None, spared: Iterable[Path | None] = (), as_json: bool = False
+        self, path: Path | None, inputs: Iterable[Path | None] = (), as_json: bool = False
     ) -> None:
         self.path, self._as_json = path, as_json
         if path is not None:
-            check_output(path, filter(None, spared))
+            check_output(path, filter(None, inputs))
         self.is_standard = path is not None and is_standard_output(path)
         self._replaces = path is not None and path.is_file() and not is_stream(path)
         if self.is_standard and as_json:

@@ -24,14 +24,14 @@ def size() -> int:
 
 
 def join(device: torch.device) -> torch.device:
-    """Meet the other processes, and return this one's own device."""
+    """Initialise the process group, and return this process's device."""
     if size() == 1:
         return device
     if device.type == "cuda":
         device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
         torch.cuda.set_device(device)
     if not distributed.is_initialized():
-        # Its default arguments would hold the group for good if it were first imported later.
+        # Imported later, this module would keep the group alive in its default arguments.
         import_module("torch.distributed.nn.functional")
         backend = "nccl" if device.type == "cuda" else "gloo"
         distributed.init_process_group(backend, timeout=_LONGEST_WAIT)
@@ -73,7 +73,7 @@ def mean(value: Tensor) -> Tensor:
 
 
 def gather(rows: Tensor) -> Tensor:
-    """Every process's equally many rows, for a loss that each then computes in full.
+    """All-gather: the rows of every process, for a loss that each then computes in full.
 
     Only a process's own rows carry a gradient. It is multiplied by the number of processes, so that
     their average is the true gradient.

@@ -13,7 +13,10 @@ from sentstat.sets import Statistics
 
 
 class LearnedHead(nn.Module):
-    """A head by name, with its parameters. `size` is the number of dimensions of c."""
+    """The trainable step from a set's pooled statistic to q(c|D), with `size` dimensions of c.
+
+    The class methods make one of each `name`, with the first `values` of its parameters.
+    """
 
     def __init__(self, name: str, size: int, values: Mapping[str, Tensor]) -> None:
         super().__init__()
@@ -25,16 +28,20 @@ class LearnedHead(nn.Module):
 
     @classmethod
     def sphere(cls, size: int, *, exponent: float) -> "LearnedHead":
-        """Means on a sphere of learned radius, with one variance for all directions.
+        """Returns a head whose means, of `size` dimensions, lie on a sphere of learned radius.
 
-        The KL then grows with the angle between two means, whichever way they point.
+        All directions have one variance, so the KL grows with the angle between two means. Precision
+        grows as a set's evidence to the power `exponent`.
         """
         values = {"radius": size**0.5, "log_precision": 0.0, "exponent": float(exponent)}
         return cls("sphere", size, {name: torch.tensor(value) for name, value in values.items()})
 
     @classmethod
     def average(cls, size: int, *, exponent: float) -> "LearnedHead":
-        """Means that are the average feature, with a variance for each dimension."""
+        """Returns a head whose mean is the average of `size` features, with a variance for each.
+
+        Precision grows as a set's evidence to the power `exponent`.
+        """
         values = {
             "log_precision": torch.full((size,), 2.0),
             "exponent": torch.tensor(float(exponent)),
@@ -43,7 +50,11 @@ class LearnedHead(nn.Module):
 
     @classmethod
     def dense(cls, input_size: int, size: int, *, width: int, depth: int) -> "LearnedHead":
-        """A free mean and variance, through `depth` hidden layers."""
+        """Returns the paper's head, from `input_size` features to a mean and a variance of `size`
+        dimensions.
+
+        It has `depth` hidden layers of `width` units.
+        """
         sizes = [input_size, *[width] * depth, 2 * size]
         values = {"size_weight": torch.zeros(sizes[1])}
         for layer, (before, after) in enumerate(pairwise(sizes)):

@@ -12,8 +12,9 @@ from sentstat.gaussian import Gaussian, kl
 class LatentLayers(nn.Module):
     """The latent decoders p(z_i|z_i+1, c) of eq. 5 and inference networks q(z_i|z_i+1, x, c) of eq. 6.
 
-    Every layer sees c, and every inference network sees x: these are the skip connections.
-    `body` makes a network from `width` hidden units to the number of outputs it is given.
+    There are so many `layers`, each of `size` dimensions. Every layer sees c, of `context_size`, and
+    every inference network sees the `feature_size` features of x: these are the skip connections. `body`
+    makes a network from `width` hidden units to the number of outputs it is given.
     """
 
     def __init__(
@@ -40,7 +41,11 @@ class LatentLayers(nn.Module):
     def infer(
         self, features: Tensor, context: Tensor, owners: Tensor, generator: Generator
     ) -> tuple[Tensor, Tensor]:
-        """Draw from q, top down: all layers side by side, and each element's KL to the priors."""
+        """Returns a draw of all layers from q, side by side, and each element's KL to the priors.
+
+        Element i has `features[i]` and belongs to the set with `context[owners[i]]`. `generator` makes
+        the noise.
+        """
         drawn = [context.new_empty(len(owners), 0)]
         divergence = context.new_zeros(len(owners))
         for prior, posterior in zip(self.priors, self.posteriors, strict=True):
@@ -53,7 +58,10 @@ class LatentLayers(nn.Module):
         return torch.cat(drawn, dim=1), divergence
 
     def generate(self, context: Tensor, owners: Tensor, generator: Generator) -> Tensor:
-        """Draw from the priors, top down: (elements, layers * size)."""
+        """Returns a draw of all layers from the priors, (elements, layers * size).
+
+        Element i belongs to the set with `context[owners[i]]`. `generator` makes the noise.
+        """
         drawn = [context.new_empty(len(owners), 0)]
         for prior in self.priors:
             p = Gaussian.from_outputs(prior(drawn[-1], context, owners).float())

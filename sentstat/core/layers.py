@@ -7,10 +7,10 @@ from sentstat.gaussian import Gaussian
 
 
 class Conditional(nn.Module):
-    """A network of an element's inputs and its set's context.
+    """A network of an element's `input_size` inputs and its set's context, of `context_size`.
 
-    Both are projected to `width` and added, which equals a layer on their concatenation but projects
-    the context once for a set. A size of 0 leaves that input out.
+    Both are projected to `width` and added before the `body`. That equals a layer on their concatenation,
+    but projects the context once for a set. A size of 0 leaves that input out.
     """
 
     def __init__(self, input_size: int, context_size: int, width: int, body: nn.Module) -> None:
@@ -22,7 +22,7 @@ class Conditional(nn.Module):
     def forward(
         self, inputs: Tensor, context: Tensor | None = None, owners: Tensor | None = None
     ) -> Tensor:
-        """`inputs` is (elements, input_size), `context` (sets, context_size), `owners` (elements,)."""
+        """Returns the outputs for each row i of `inputs`, whose context is `context[owners[i]]`."""
         if self.context is None:
             assert self.inputs is not None
             return self.body(self.inputs(inputs))
@@ -47,7 +47,11 @@ def mlp(
     activation: type[nn.Module] = nn.ReLU,
     batch_norm: bool = False,
 ) -> nn.Sequential:
-    """What follows a first linear layer: a residual block of `depth` layers, then the output."""
+    """Returns a network to follow a linear layer of `width` units, with `output_size` outputs.
+
+    It has a residual block of `depth` layers. Each layer starts with the `activation`, after a norm if
+    `batch_norm`.
+    """
 
     def layer(size: int) -> list[nn.Module]:
         norm = [nn.BatchNorm1d(width)] if batch_norm else []

@@ -12,19 +12,19 @@ from sentstat.gaussian import Gaussian
 
 
 class Likelihood(nn.Module, ABC):
-    """The first axis of `outputs` and `values` runs over elements."""
+    """The distribution p(x|c, z) of an element. The first axis of each tensor runs over elements."""
 
     @abstractmethod
     def log_prob(self, outputs: Tensor, values: Tensor) -> Tensor:
-        """log p(x), (elements,)."""
+        """Returns log p(x) of the `values` given the decoder's `outputs`, (elements,)."""
 
     @abstractmethod
     def mean(self, outputs: Tensor) -> Tensor:
-        """The expected x."""
+        """Returns the expected x given the decoder's `outputs`."""
 
     @abstractmethod
     def sample(self, outputs: Tensor, generator: Generator) -> Tensor:
-        """A random x."""
+        """Returns an x drawn by the `generator`, given the decoder's `outputs`."""
 
 
 class BernoulliLikelihood(Likelihood):

@@ -19,15 +19,15 @@ Model: TypeAlias = NeuralStatistician | VariationalAutoencoder
 
 @dataclass(frozen=True)
 class Objective:
-    """The defaults give the plain negative ELBO per element.
+    """The loss that `train` minimises. The defaults give the plain negative ELBO per element.
 
-    bound_weight: multiplies the negative bound.
-    bound_share: the share of a batch's sets that are decoded; the rest serve the split-set loss only.
-    context_weight: multiplies the KL on c.
-    keep: sample dropout; the least share of a set that is pooled into q(c|D).
-    split_weight: multiplies the split-set loss.
-    split_share: the share of each set that goes to its first part.
-    sharpness: the gap in logits between a perfect match and an average pair.
+    - `bound_weight`: multiplies the negative bound.
+    - `bound_share`: the share of a batch's sets that are decoded; the rest serve the split-set loss only.
+    - `context_weight`: multiplies the KL on c.
+    - `keep`: sample dropout; the least share of a set that is pooled into q(c|D).
+    - `split_weight`: multiplies the split-set loss.
+    - `split_share`: the share of each set that goes to its first part.
+    - `sharpness`: the gap in logits between a perfect match and an average pair.
     """
 
     bound_weight: float = 1.0

@@ -13,9 +13,10 @@ from sentstat.sets import Statistics
 
 @dataclass(frozen=True, eq=False)
 class Ragged:
-    """`values` is (elements, ...), `sizes` (sets,) and `weights` (elements,). A set may be empty.
+    """A batch of sets, end to end and never padded. Its length is the number of sets.
 
-    An element's weight scales its part in the pooled statistic and its terms in the bound.
+    `values` is (elements, ...), `sizes` (sets,) and `weights` (elements,). A set may be empty. An
+    element's weight scales its part in the pooled statistic and its terms in the bound.
     """
 
     values: Tensor
@@ -26,7 +27,7 @@ class Ragged:
 
     @classmethod
     def of(cls, sets: Sequence[Tensor] | Tensor) -> "Ragged":
-        """Unweighted sets, from a list of (size, ...) tensors or one (sets, size, ...) tensor."""
+        """Returns unweighted `sets`, from a list of (size, ...) tensors or one (sets, size, ...) tensor."""
         values = sets.flatten(0, 1) if isinstance(sets, Tensor) else torch.cat(list(sets))
         sizes = torch.tensor([len(members) for members in sets], device=values.device)
         return cls(values, sizes, torch.ones(len(values), device=values.device))
@@ -40,12 +41,12 @@ class Ragged:
         return torch.repeat_interleave(self.sizes, output_size=len(self.values))
 
     def pinned(self) -> "Ragged":
-        """The same in page-locked memory, from which a GPU copies while it computes."""
+        """Returns the same in page-locked memory, from which a GPU copies while it computes."""
         tensors = self.values, self.sizes, self.weights
         return Ragged(*(each.pin_memory() if each.is_cpu else each for each in tensors))
 
     def to(self, device: torch.device) -> "Ragged":
-        """The same on that device."""
+        """Returns the same on a `device`."""
         values, sizes, weights = (
             each.to(device, non_blocking=device.type == "cuda")
             for each in (self.values, self.sizes, self.weights)
@@ -55,13 +56,13 @@ class Ragged:
         )
 
     def first(self, count: int) -> "Ragged":
-        """The first `count` sets."""
+        """Returns the first `count` sets."""
         sizes = (self.sizes if self._known_sizes is None else self._known_sizes)[:count]
         end = int(sizes.sum())
         return Ragged(self.values[:end], self.sizes[:count], self.weights[:end], sizes)
 
     def take(self, chosen: Tensor) -> "Ragged":
-        """The sets with these indices."""
+        """Returns the sets with the `chosen` indices."""
         sizes = self.sizes[chosen]
         shifts = self.sizes.cumsum(0)[chosen] - sizes.cumsum(0)
         places = torch.repeat_interleave(shifts, sizes)
@@ -69,17 +70,19 @@ class Ragged:
         return Ragged(self.values[places], sizes, self.weights[places])
 
     def sum(self, terms: Tensor) -> Tensor:
-        """Each set's weighted sum of `terms`: (elements,) to (sets,)."""
+        """Returns each set's weighted sum of `terms`: (elements,) to (sets,)."""
         return _add_up(terms * self.weights, self.owners, len(self))
 
     def pool(self, features: Tensor, mask: Tensor | None = None) -> Statistics:
-        """Pool (elements, d) features, leaving out the elements where `mask` is false."""
+        """Returns each set's statistic of `features` (elements, d), without elements where `mask` is
+        false.
+        """
         weights = self.weights if mask is None else self.weights * mask
         order = torch.arange(len(features), device=features.device)
         return _pool(features, weights, order, self.sizes)
 
     def pool_parts(self, features: Tensor, mask: Tensor) -> tuple[Statistics, Statistics]:
-        """`pool` where `mask` is true and where it is false, in one pass over the features."""
+        """Returns `pool` of the `features` where `mask` is true and where it is false, in one pass."""
         parts = self.owners + len(self) * ~mask
         order = parts.argsort(stable=True)
         sizes = _add_up(torch.ones_like(parts), parts, 2 * len(self))
@@ -87,20 +90,26 @@ class Ragged:
         return both[: len(self)], both[len(self) :]
 
     def random_part(self, share: float, generator: Generator) -> Tensor:
-        """Mask about `share` of each set: at least one element, and of two or more never all."""
+        """Returns a mask of about `share` of each set, drawn by the `generator`.
+
+        It has at least one element of a set, and of two or more never all.
+        """
         rounding = self._uniform(generator)
         wanted = (share * self.sizes + rounding).long().minimum(self.sizes - 1).clamp(min=1)
         return self._random_ranks(generator) < wanted[self.owners]
 
     def random_few(self, count: int, generator: Generator) -> Tensor:
-        """Mask `count` elements of each set, but no more than half of it, rounded up."""
+        """Returns a mask, drawn by the `generator`, of `count` elements of each set or at most half of
+        it.
+        """
         wanted = ((self.sizes + 1) // 2).clamp(max=count)
         return self._random_ranks(generator) < wanted[self.owners]
 
     def dropout(self, keep: float, generator: Generator) -> Tensor:
-        """Sample dropout: mask a share of each set between `keep` and 1, and at least one element.
+        """Sample dropout. Returns a mask, drawn by the `generator`, of from `keep` to all of each set.
 
-        The share differs between sets, so that the head meets every size.
+        It has at least one element of a set. The share differs between sets, so that the head is trained
+        on every size.
         """
         shares = keep + (1 - keep) * self._uniform(generator)
         wanted = (shares * self.sizes).clamp(min=1)

@@ -16,7 +16,9 @@ from sentstat.sets import Statistics
 
 @dataclass(frozen=True, eq=False)
 class Bound:
-    """The terms of the lower bound on log p(D), in nats, each (sets,)."""
+    """The terms of the lower bound on log p(D) in nats, each (sets,): `reconstruction`, `latent_kl`,
+    `context_kl`.
+    """
 
     reconstruction: Tensor
     latent_kl: Tensor
@@ -24,16 +26,16 @@ class Bound:
 
     @property
     def value(self) -> Tensor:
-        """Eq. 4."""
+        """The bound itself, eq. 4."""
         return self.reconstruction - self.latent_kl - self.context_kl
 
 
 class NeuralStatistician(nn.Module):
-    """Eq. 3-6, from the networks that an experiment brings.
+    """The model of eq. 3-6, from the networks that an experiment brings.
 
-    `encoder` maps elements to the features that the other networks share. The statistic network is
-    q(c|D) = head(sum of statistic(features)). `decoder` reads all z layers and c, and its outputs
-    are the parameters of `likelihood`.
+    `encoder` maps elements to the features that the other networks share. q(c|D) is the `head` of the sum
+    of the features' `statistic`. `latents` are the z layers. `decoder` reads all of them and c, and its
+    outputs are the parameters of the `likelihood`. Methods that draw take their noise from a `generator`.
     """
 
     def __init__(
@@ -55,15 +57,15 @@ class NeuralStatistician(nn.Module):
         self.likelihood = likelihood
 
     def statistics(self, sets: Ragged) -> Statistics:
-        """The pooled statistic of each set."""
+        """Returns the pooled statistic of each of the `sets`."""
         return sets.pool(self.statistic(self.encoder(sets.values)))
 
     def posterior(self, sets: Ragged) -> Gaussian:
-        """q(c|D) of each set."""
+        """Returns q(c|D) of each of the `sets`."""
         return self.head(self.statistics(sets))
 
     def bound(self, sets: Ragged, generator: Generator) -> Bound:
-        """A one-sample estimate of eq. 4 for each set."""
+        """Returns an estimate of eq. 4 for each of the `sets`, from one draw of the `generator`."""
         features = self.encoder(sets.values)
         posterior = self.head(sets.pool(self.statistic(features)))
         return self.bound_given(sets, features, posterior, generator)
@@ -71,7 +73,7 @@ class NeuralStatistician(nn.Module):
     def bound_given(
         self, sets: Ragged, features: Tensor, posterior: Gaussian, generator: Generator
     ) -> Bound:
-        """Eq. 4 from features and a q(c|D) that are already known."""
+        """Returns `bound(sets, generator)` when the elements' `features` and the `posterior` are known."""
         context = draw(posterior, generator)
         latents, latent_kl = self.latents.infer(features, context, sets.owners, generator)
         outputs = self.decoder(latents, context, sets.owners).float()
@@ -84,20 +86,25 @@ class NeuralStatistician(nn.Module):
     def sample_prior(
         self, count: int, size: int, generator: Generator, *, noise: bool = False
     ) -> Tensor:
-        """`count` new sets, (count, size, ...), each from its own draw of p(c)."""
+        """Returns `sample(c, size, generator, noise)` for `count` draws of c from the prior."""
         context = torch.randn(count, self.head.size, generator=generator)
         return self.sample(context.to(next(self.parameters()).device), size, generator, noise=noise)
 
     def sample_conditioned(
         self, sets: Ragged, size: int, generator: Generator, *, noise: bool = False
     ) -> Tensor:
-        """New elements for each set, (sets, size, ...), with c at the mean of q(c|D)."""
+        """Returns `sample(c, size, generator, noise)` with c at the mean of q(c|D) of each of the
+        `sets`.
+        """
         return self.sample(self.posterior(sets).mean, size, generator, noise=noise)
 
     def sample(
         self, context: Tensor, size: int, generator: Generator, *, noise: bool = False
     ) -> Tensor:
-        """Draw z given each context, then give the mean of p(x|c, z) or, with `noise`, a draw."""
+        """Returns `size` new elements for each row of `context`, (rows, size, ...).
+
+        The `generator` draws z. An element is the mean of p(x|c, z) or, with `noise`, a draw from it.
+        """
         owners = torch.arange(len(context), device=context.device).repeat_interleave(size)
         latents = self.latents.generate(context, owners, generator)
         outputs = self.decoder(latents, context, owners).float()

@@ -37,8 +37,9 @@ _LOG_STEPS = 50
 
 @dataclass(frozen=True)
 class Schedule:
-    """AdamW, with a rate that rises over the `warmup` share of the steps and, if `decay`, falls to 0.
+    """So many `steps` of AdamW with this `weight_decay`, on batches that `seed` determines.
 
+    The rate rises to `learning_rate` over the `warmup` share of the steps and, if `decay`, falls to 0.
     `clip` limits the length of the gradient.
     """
 
@@ -57,7 +58,9 @@ class Schedule:
 
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
-    """Seed the initial weights of the modules built inside, leaving torch's global state alone."""
+    """Yields a context in which `seed` sets the first weights of new modules. Torch's global state is
+    kept.
+    """
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         yield
@@ -76,14 +79,19 @@ def train(
     checkpoint_seconds: float = 15.0,
     after_step: Callable[[int], None] | None = None,
 ) -> float:
-    """Train `model` in place, leave it on the CPU in eval mode, and return the seconds it all took.
+    """Train a `model` in place, and leave it on the CPU in eval mode. Returns the seconds that it took.
 
-    `folder` gets `checkpoint.safetensors` and `metrics.jsonl`. A run found there is resumed, on the
-    CPU to the same bits, if its objective, schedule and `identity` (any JSON that tells runs apart)
-    are these. `after_step` is called with the number of steps done. `bfloat16` allows it where the
-    hardware has it. Raises `SentstatError` if the folder holds another run or the loss is not finite.
+    - `batches`: makes a batch of sets from its number and a generator.
+    - `objective`, `schedule`: the loss and the optimiser.
+    - `folder`: gets `metrics.jsonl`, and `checkpoint.safetensors` every `checkpoint_seconds`. A run found
+      there is resumed, on the CPU to the same bits.
+    - `device`: `cpu`, `cuda` or `mps`; by default the fastest.
+    - `identity`: any JSON that tells runs apart, besides their objective and schedule.
+    - `bfloat16`: allows that precision where the hardware has it.
+    - `after_step`: is called with the number of steps done.
 
-    Under `torchrun` each process takes the next batch in turn, and only the first writes anything.
+    Under `torchrun` each process takes the next batch in turn, and only the first writes anything. Raises
+    `SentstatError` if the folder holds another run or the loss is not finite.
     """
     where = distributed.join(choose_device(device))
     keep_freed_memory()

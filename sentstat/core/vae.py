@@ -11,7 +11,11 @@ from sentstat.gaussian import Gaussian, kl
 
 
 class VariationalAutoencoder(nn.Module):
-    """Eq. 1-2. `encoder` gives the `size` means, then the log-variances, of q(z|x)."""
+    """The VAE of eq. 1-2, which treats each element by itself.
+
+    `encoder` gives the `size` means, then the log-variances, of q(z|x). `decoder` maps z to the
+    parameters of the `likelihood`.
+    """
 
     def __init__(
         self, *, encoder: nn.Module, decoder: nn.Module, likelihood: Likelihood, size: int
@@ -23,7 +27,7 @@ class VariationalAutoencoder(nn.Module):
         self.size = size
 
     def bound(self, sets: Ragged, generator: Generator) -> Bound:
-        """Eq. 2, added up over each set so that it compares with eq. 4."""
+        """Returns eq. 2 from one draw of the `generator`, added up over each of the `sets` as eq. 4 is."""
         posterior = Gaussian.from_outputs(self.encoder(sets.values).float())
         outputs = self.decoder(draw(posterior, generator)).float()
         reconstruction = sets.sum(self.likelihood.log_prob(outputs, sets.values))
@@ -31,7 +35,7 @@ class VariationalAutoencoder(nn.Module):
         return Bound(reconstruction, latent_kl, torch.zeros_like(latent_kl))
 
     def sample_prior(self, count: int, generator: Generator) -> Tensor:
-        """The mean of p(x|z) for `count` draws of p(z)."""
+        """Returns the mean of p(x|z) for `count` draws of z from the prior, by the `generator`."""
         latents = torch.randn(count, self.size, generator=generator)
         outputs = self.decoder(latents.to(next(self.parameters()).device))
         return self.likelihood.mean(outputs.float())

@@ -18,7 +18,7 @@ _LETTER = re.compile(r"[^\W\d]")
 
 
 def plain(name: str) -> str:
-    """A name without the differences that nobody means: case, spacing and Unicode normal form."""
+    """A name in lower case, with single spaces and in one Unicode normal form."""
     return unicodedata.normalize("NFC", " ".join(name.split()).casefold())
 
 

@@ -100,7 +100,7 @@ def _parsed(text: str) -> Any:
 
 
 def _columns(rows: list[dict[str, Any]]) -> list[str]:
-    """The keys. One that only ever stands in for another of the same letters is not a column."""
+    """The keys. Two that differ only in case or spacing are one column, unless a row has both."""
     names: dict[str, list[str]] = {}
     for name in {key: None for row in rows for key in row}:
         twins = names.setdefault(plain(name), [])

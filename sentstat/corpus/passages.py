@@ -58,8 +58,8 @@ class File:
         """Whether anyone may read it."""
         return bool(self.stamp and self.stamp[-1] & stat.S_IROTH)
 
-    def is_as(self, earlier: "File") -> bool:
-        """Whether reading it would give what it gave then."""
+    def is_unchanged(self, earlier: "File") -> bool:
+        """Whether it is unchanged since `earlier`, and is to be read in the same way."""
         return (self.stamp, self.by_row) == (earlier.stamp, earlier.by_row)
 
     @property
@@ -156,9 +156,8 @@ class Documents:
     def _rows(self, file: File) -> Iterator[Passages]:
         assert self.source
         source = replace(self.source, path=file.name)
-        if (
-            self._has_tables and Kind.named_by(Path(file.name)) is Kind.TEXT
-        ):  # --column is for them.
+        # Beside tables, --column applies to those, and a text file is still read by line.
+        if self._has_tables and Kind.named_by(Path(file.name)) is Kind.TEXT:
             source = replace(source, format=source.format or Kind.TEXT)
         with open_corpus(source, label=self._label if len(self.files) == 1 else None) as reader:
             file.rows = reader.description

@@ -1,4 +1,4 @@
-"""The one way in: strings, a file, several files or a folder, as batches of rows."""
+"""Reading strings, a file, several files or a folder as batches of rows."""
 
 import os
 import shutil
@@ -95,7 +95,7 @@ class Reader:
         return f"the plain lines of {self.name}" + " (for a table, pass --format)" * self._hint
 
     def tables(self) -> Generator[Table, None, None]:
-        """Open each file that has rows in turn. The first table's text column is asked of the others."""
+        """Open each file that has rows in turn. All use the first table's text column."""
         empty = []
         for source, path, name in self._files:
             module, _, attribute = _TABLES[Kind(source.format or Kind.TEXT)].partition(".")

@@ -40,13 +40,17 @@ class Kind(StrEnum):
 class Source:
     """Files, and how to read them.
 
-    path: a file, a folder, `-` for standard input, or a list of these.
-    column: the text column's name, its number from 1, or a nested field such as `data.text`. By
-        default it is the column called `text`, or else the only one that could be the text.
-    encoding: of text files with no byte order mark. format: by default, what each name ends in.
-    header: whether a table has a row of names; by default its rows must show that it does.
-    sheet: the sheet of a workbook that has several.
-    option_prefix: how error messages name these options, such as `against-` for `--against-column`.
+    Wherever a `Corpus` is taken, it may be a `Source`, the path of a file or folder, a list of `Path`s,
+    or any iterable of texts. A lone string is a path, and the strings in a list are texts.
+
+    - `path`: a file, a folder, `-` for standard input, or a list of these.
+    - `column`: the text column's name, its number from 1, or a nested field such as `data.text`. By
+      default it is the column called `text`, or else the only one that could be the text.
+    - `encoding`: of text files with no byte order mark.
+    - `format`: by default, what each name ends in.
+    - `header`: whether a table has a row of names; by default its rows must show that it does.
+    - `sheet`: the sheet of a workbook that has several.
+    - `option_prefix`: how error messages name these options, such as `against-` for `--against-column`.
     """
 
     path: Name | Sequence[Name]
@@ -58,16 +62,19 @@ class Source:
     option_prefix: str = field(default="", repr=False)
 
     def names(self) -> list[Path]:
-        """The files and folders as they were named."""
+        """Returns the files and folders as they were named."""
         names = [self.path] if isinstance(self.path, str | os.PathLike) else self.path
         return list(map(Path, names))
 
     def paths(self) -> list[Path]:
-        """Every file, in order. A folder stands for the tables and `.txt` files under it."""
+        """Returns every file, in order. A folder stands for the tables and `.txt` files under it.
+
+        Raises `SentstatError` if a name does not exist, or a folder holds no such file.
+        """
         return [file for name in self.names() for file in _expanded(name)]
 
     def files(self) -> list["Source"]:
-        """A source for each file, with its format settled."""
+        """Returns a source for each file, with its format. Raises `SentstatError` for an unknown format."""
         if self.format is not None and self.format not in list(Kind):
             raise SentstatError(f"there is no format {self.format!r}; use {', '.join(Kind)}")
         kinds = [(path, Kind(self.format or Kind.named_by(path))) for path in self.paths()]
@@ -77,7 +84,7 @@ class Source:
         return [replace(self, path=path, format=kind) for path, kind in kinds]
 
     def option(self, name: str) -> str:
-        """The command line's name for one of the options above."""
+        """Returns the command line's option for the field with this `name`."""
         return f"--{self.option_prefix}{name}"
 
 

@@ -20,7 +20,7 @@ from sentstat.text.encoder import Encoder
 
 _BITS, _WORDS = 512, 8
 _MOST_TABLES = 96
-_MEETINGS = 5  # The tables in which a pair at the threshold shares a bucket, on average.
+_COLLISIONS = 5  # The mean number of tables in which a pair at the threshold shares a bucket.
 _BLOCK, _ROUNDS = 512, 4
 
 
@@ -110,8 +110,8 @@ class _Tables:
         spread = math.sqrt(_BITS * apart * (1 - apart))
         self._limits = int(_BITS * apart - 2 * spread), math.ceil(_BITS * apart + 3 * spread)
         agree = max(1 - apart, 0.01)
-        bits = min(count.bit_length() + 1, int(math.log(_MEETINGS / _MOST_TABLES, agree)))
-        tables = min(_MOST_TABLES, math.ceil((_MEETINGS + 2) / agree**bits))
+        bits = min(count.bit_length() + 1, int(math.log(_COLLISIONS / _MOST_TABLES, agree)))
+        tables = min(_MOST_TABLES, math.ceil((_COLLISIONS + 2) / agree**bits))
         chosen = np.argsort(random.random((tables, _BITS)), axis=1) < bits
         self._earlier = np.empty((tables, count), np.int32)
         _chain(self._signatures, np.packbits(chosen, 1).view("u8"), self._earlier)

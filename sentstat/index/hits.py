@@ -28,10 +28,10 @@ _Found: TypeAlias = tuple[str, int, int]
 
 @dataclass(frozen=True, slots=True)
 class Hit:
-    """A row or passage. `index` counts them all from 0.
+    """A row or passage that a search found: its `text`, its `score`, and its `index` among all, from 0.
 
-    Unless the corpus is only texts or named tables, `path` is its file and `line` where it starts, from 1:
-    a page in a PDF, a paragraph in a Word document, and a row in a table.
+    Unless the corpus is only texts or named tables, `path` is its file and `line` where it starts, from
+    1: a page in a PDF, a paragraph in a Word document, and a row in a table.
     """
 
     index: int
@@ -42,7 +42,7 @@ class Hit:
 
 
 def checked(queries: Corpus, k: int, by: str) -> list[str]:
-    """The queries as a list. Raises `SentstatError` if they, `k` or the ranking's name will not do."""
+    """The queries as a list. Raises `SentstatError` if they, `k` or the ranking's name is not valid."""
     if k < 1:
         raise SentstatError(f"k must be at least 1, not {k}")
     if by not in RANKINGS:
@@ -61,10 +61,8 @@ def search_segments(
     def work(block: slice) -> None:
         rows, scores = ranker.rank(asked[block], k)
         wanted, places = np.unique(rows[rows >= 0], return_inverse=True)
-        edges, texts = (
-            np.append(0, (rows >= 0).sum(1).cumsum()),
-            list(_fetch(ranker.segments, wanted)),
-        )
+        edges = np.append(0, (rows >= 0).sum(1).cumsum())
+        texts = list(_fetch(ranker.segments, wanted))
         found[block] = _hits(wanted, texts, places, scores[rows >= 0], edges, files)
 
     threads = ranker.encoder.threads or core_count()
@@ -94,11 +92,9 @@ def search_by_kl(
         pairwise(np.searchsorted(owners, np.arange(len(asked) + 1)))
     ):
         # Scored pair by pair, a hit has the same bits wherever it stands in the file.
-        near, shape, own = (
-            np.sort(indices[first:last]),
-            (last - first, encoder.dimensions),
-            asked[query],
-        )
+        near = np.sort(indices[first:last])
+        shape = (last - first, encoder.dimensions)
+        own = asked[query]
         repeated = Gaussian(np.broadcast_to(own.mean, shape), np.broadcast_to(own.variance, shape))
         exact = encoder.similarity_pairwise(repeated, [found[row][0] for row in near.tolist()])
         order = np.argsort(-exact, kind="stable")[:k]

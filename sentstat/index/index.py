@@ -26,7 +26,7 @@ class StaleIndexWarning(Warning):
 
 @dataclass(frozen=True)
 class Changes:
-    """The names of the files that are new, changed or gone. It is false if there are none."""
+    """The names of the files that were `added`, `changed` or `removed`. It is false if there are none."""
 
     added: list[str]
     changed: list[str]
@@ -40,17 +40,21 @@ class Changes:
 
 
 class Index:
-    """The passages and rows of a corpus, ready to be searched. `build` and `load` make one."""
+    """The passages and rows of a corpus, ready to be searched. Its length is their number.
+
+    `build` and `load` make one from its `contents` and the `path` that they were read from.
+    """
 
     def __init__(self, contents: Contents, path: Path | None = None) -> None:
         self._contents, self._unchecked_path = contents, path
 
     @classmethod
     def build(cls, corpus: Corpus, encoder: Encoder | None = None) -> "Index":
-        """Index texts, or the paths of files and folders, with an encoder or else the bundled one.
+        """Returns an index of a `corpus`, which may hold documents, by an `encoder` or else the bundled
+        one.
 
-        A lone string is a path, and the strings in a list are texts. Raises `SentstatError` if a named
-        table cannot be read or the files hold no text. Other files that cannot be read are `skipped`.
+        Raises `SentstatError` if a named table cannot be read or the files hold no text. Other files that
+        cannot be read are `skipped`.
         """
         encoder = encoder or Encoder.load()
         analyzer, documents = Analyzer(encoder.model), Documents(corpus, "Indexing")
@@ -59,20 +63,25 @@ class Index:
 
     @classmethod
     def load(cls, path: Name) -> "Index":
-        """Open what `save` wrote, without reading it whole. Raises `SentstatError` for any other file."""
+        """Returns the index that `save` wrote at `path`, without reading it whole.
+
+        Raises `SentstatError` for any other file.
+        """
         return cls(load_contents(Path(path)), Path(path))
 
     def save(self, path: Name) -> None:
-        """Write the index, whole or not at all. Raises `SentstatError` if it cannot.
+        """Write the index to `path`, whole or not at all. Raises `SentstatError` if it cannot.
 
         The file holds the texts and the model, and is no more readable than the files that were indexed.
         """
         save_contents(Path(path), self._contents)
 
     def search(self, queries: Corpus, k: int = 10, *, by: str = "hybrid") -> list[list[Hit]]:
-        """Each query's `k` best hits, best first, as `sentstat.search` gives them.
+        """Returns the `k` best hits for each of the `queries`, ranked `by` the same rules as
+        `sentstat.search`.
 
         The first search of a loaded index warns with `StaleIndexWarning` if its files have changed.
+        Raises `SentstatError` if `k` is under 1 or there is no such ranking.
         """
         path, self._unchecked_path = self._unchecked_path, None
         if path and (changes := self.changes()):
@@ -81,7 +90,7 @@ class Index:
         return search_segments(self._ranker, self._files, queries, k, by)
 
     def changes(self, corpus: Corpus | None = None) -> Changes:
-        """What `update` would find. Nothing is read but the files' names, sizes and times."""
+        """Returns what `update(corpus)` would. It reads only the names, sizes and times of the files."""
         return self._compare(self._documents(corpus).files)
 
     def update(self, corpus: Corpus | None = None) -> Changes:
@@ -147,7 +156,7 @@ class Index:
             [
                 file.name
                 for path, file in after.items()
-                if path in before and not file.is_as(before[path])
+                if path in before and not file.is_unchanged(before[path])
             ],
             [file.name for path, file in before.items() if path not in after],
         )
@@ -167,7 +176,9 @@ class Index:
         for file in documents.each():
             earlier = before.get(os.path.join(here, file.name))  # noqa: PTH118
             start = starts.get(id(earlier), 0)
-            is_kept = earlier and file.stamp and file.is_as(earlier) and not earlier.needs_extra
+            is_kept = (
+                earlier and file.stamp and file.is_unchanged(earlier) and not earlier.needs_extra
+            )
             if not is_kept or start != kept.stop:
                 yield from self._rows(kept)
                 kept = range(start, start)

@@ -5,16 +5,15 @@ import numpy as np
 from sentstat.arrays import Array, Floats, Indices
 from sentstat.parallel import map_blocks, serial_blas
 
-# A matrix product rounds a row by its place in the block, so scores this close count as ties.
-_GRAIN = 2.0**-17
+# A matrix product's rounding depends on a row's place in the block, so scores this close are ties.
+_SCORE_STEP = 2.0**-17
 _QUERIES, _ROWS = 1024, 1024  # A thread scores this many queries against this many rows at a time.
 
 
 class Nearest:
     """Each query's `k` largest inner products with rows that come a block at a time.
 
-    A vector of zeros matches nothing. Only
-    scores above a query's k-th best so far are kept, which soon leaves very few.
+    A vector of zeros matches nothing. Only scores above a query's k-th best so far are kept.
     """
 
     def __init__(self, queries: Floats, k: int, threads: int | None) -> None:
@@ -40,7 +39,7 @@ class Nearest:
                         scores.ravel()[places] > self._cutoffs[first + places // scores.shape[1]]
                     ]
                 query, row = np.divmod(places, scores.shape[1])
-                rounded = np.rint(scores[query, row] / _GRAIN) * _GRAIN
+                rounded = np.rint(scores[query, row] / _SCORE_STEP) * _SCORE_STEP
                 self._parts.append((first + query, start + block.start + row, rounded))
                 entered[block][row] = True
 
@@ -57,7 +56,7 @@ class Nearest:
         order = np.lexsort((rows, -scores, queries))
         ranks = np.arange(len(order)) - np.searchsorted(queries[order], queries[order])
         last, order = order[ranks == self._k - 1], order[ranks < self._k]
-        self._cutoffs[queries[last]] = scores[last] + _GRAIN / 2
+        self._cutoffs[queries[last]] = scores[last] + _SCORE_STEP / 2
         self._parts = [(queries[order], rows[order], scores[order])]
         return self._parts[0]
 
@@ -65,7 +64,10 @@ class Nearest:
 def _best_places(scores: Floats, k: int) -> Indices:
     """The flat places of each row's `k` largest scores. Of tied ones, only the first `k` are taken."""
     least = np.partition(scores, -k)[:, -k, None]
-    chosen, tied = scores > least + _GRAIN, np.abs(scores - least.clip(min=-1e30)) <= _GRAIN
+    chosen, tied = (
+        scores > least + _SCORE_STEP,
+        np.abs(scores - least.clip(min=-1e30)) <= _SCORE_STEP,
+    )
     crowded = np.flatnonzero(tied.sum(1) > k)
     tied[crowded] &= tied[crowded].cumsum(1, np.int16) <= k
     return np.flatnonzero(chosen | tied)

@@ -11,7 +11,7 @@ import numpy as np
 
 from sentstat.arrays import Floats, Indices, Keys
 from sentstat.index import scoring
-from sentstat.index.scoring import EMPTY, GRAIN, ROW_BITS
+from sentstat.index.scoring import EMPTY, ROW_BITS, SCORE_STEP
 from sentstat.index.segments import ONE, Segment, padded
 from sentstat.index.terms import EXACT, GRAM, JOINED, RARE, WORD, Analyzer
 from sentstat.index.typos import corrected
@@ -24,8 +24,8 @@ _SHARES = np.array([1, 0.5, 0.3, 0.5, 1, 0.6])
 _COMMON, _NEGLIGIBLE = 5000, 1 / 4
 """A term that so many rows hold is left out if it has under this share of the heaviest term's weight."""
 EXACT_ROWS = 12_000
-"""Up to this many rows, every one is scored. Of more, the best by their terms are, if they are good."""
-_MODEL_GRAMS = 7  # Those of six different characters.
+"""Up to this many rows, all are scored. In a larger index, BM25 first chooses the candidates."""
+_MODEL_GRAMS = 7  # A model number has at least this many n-grams, and so six characters.
 _CANDIDATES, _CHANCE_COSINE = 100, 0.5
 
 
@@ -55,12 +55,10 @@ class Ranker:
         segments: Iterable[Segment],
         release: Callable[[], None] = lambda: None,
     ) -> None:
-        self.encoder, self._analyzer, self._segments, self.release = (
-            encoder,
-            analyzer,
-            segments,
-            release,
-        )
+        self.encoder = encoder
+        self._analyzer = analyzer
+        self._segments = segments
+        self.release = release
         sizes = [
             (len(s), np.count_nonzero(s.lengths), s.lengths.sum(dtype=float)) for s in segments
         ]
@@ -73,39 +71,42 @@ class Ranker:
 
     @property
     def segments(self) -> Iterator[Segment]:
-        """A pass over the segments, in which what has been read of them is let go now and then."""
+        """A pass over the segments, which frees the mapped memory after every sixteen."""
         for number, segment in enumerate(self._segments, 1):
             yield segment
             if number % 16 == 0:
                 self.release()
 
-    def holders(self, keys: Keys) -> Indices:
-        """The number of rows that hold each term."""
+    def frequencies(self, keys: Keys) -> Indices:
+        """The document frequency of each term: the number of rows that hold it."""
         counts = np.zeros(len(keys), np.int64)
         for segment in self.segments:
-            scoring.count_holders(keys, segment.keys, segment.postings, counts)
+            scoring.count_frequencies(keys, segment.keys, segment.postings, counts)
         return counts
 
     def rank(self, queries: list[str], k: int) -> tuple[Indices, Floats]:
         """The numbers and scores of each query's best rows, best first. Empty places have the number -1."""
-        queries, k = corrected(queries, self._analyzer, self.holders), max(1, min(k, self._size))
+        queries, k = (
+            corrected(queries, self._analyzer, self.frequencies),
+            max(1, min(k, self._size)),
+        )
         prepared = self._prepared(queries)
         best, unsure = np.full((len(queries), k), EMPTY), prepared.can_match
         if self._size > EXACT_ROWS:
             best = self._best_matches(prepared, k)
             # A row that shares no word with the query could beat these.
-            unsure &= (best.min(1) >> ROW_BITS) * GRAIN < self._cosine_share * _CHANCE_COSINE
+            unsure &= (best.min(1) >> ROW_BITS) * SCORE_STEP < self._cosine_share * _CHANCE_COSINE
             prepared = self._prepared([queries[at] for at in np.flatnonzero(unsure)])
         else:
             unsure[:] = True
         if unsure.any():
             best[unsure] = self._best_of_all(prepared, k)
         best = np.sort(best)[:, ::-1]
-        return _rows(best), (best >> ROW_BITS) * GRAIN
+        return _rows(best), (best >> ROW_BITS) * SCORE_STEP
 
     def _prepared(self, queries: list[str]) -> _Queries:
         vectors = padded(self.encoder.encode(queries))
-        # The levels are as large as lets a product with any row fit in 16 bits.
+        # A query is quantised at the largest scale at which its product with any row fits in 16 bits.
         length = 28_000 / (7.5 * vectors.shape[1] ** 0.5)
         levels = np.rint(vectors * length).astype(np.int16)
         factors = (vectors.any(1) * (self._cosine_share / length)).astype(np.float32)
@@ -121,14 +122,14 @@ class Ranker:
         )
         kept, repeats = np.sort(kept), repeats[np.argsort(kept)]
         keys, kinds, owners = terms.keys[kept], terms.kinds[kept], terms.owners[kept]
-        holders, rows = self.holders(keys), terms.rows[terms.words[kept]]
+        frequencies, rows = self.frequencies(keys), terms.rows[terms.words[kept]]
 
         def shares(weights: Any) -> Any:
             return weights / np.bincount(owners, weights)[owners]
 
-        rarity = np.log1p((self._texts - holders + 0.5).clip(min=0.5) / (holders + 0.5))
+        rarity = np.log1p((self._texts - frequencies + 0.5).clip(min=0.5) / (frequencies + 0.5))
         information = np.where(
-            kinds == WORD, self.encoder.model.row_weights[rows].clip(0.01, 1), holders > 0
+            kinds == WORD, self.encoder.model.row_weights[rows].clip(0.01, 1), frequencies > 0
         )
         weights = shares(repeats * _SHARES[kinds] * rarity * np.sqrt(information))
         # An identifier, a model number, or a rare name that is most of the query decides it, if few
@@ -142,10 +143,12 @@ class Ranker:
         )
         is_model_number = (grams >= _MODEL_GRAMS) & (kinds == np.where(joined, JOINED, WORD))
         decisive = np.maximum.reduce([kinds == EXACT, is_name * coverage**3, 0.5 * is_model_number])
-        bonuses = decisive / holders.clip(min=1)
+        bonuses = decisive / frequencies.clip(min=1)
         heaviest = np.zeros(len(queries))
-        np.maximum.at(heaviest, owners, weights * (holders > 0))
-        used = (holders > 0) & ((holders < _COMMON) | (weights >= _NEGLIGIBLE * heaviest[owners]))
+        np.maximum.at(heaviest, owners, weights * (frequencies > 0))
+        used = (frequencies > 0) & (
+            (frequencies < _COMMON) | (weights >= _NEGLIGIBLE * heaviest[owners])
+        )
         offsets = np.searchsorted(owners[used], np.arange(len(queries) + 1))
         return (
             keys[used],
@@ -162,7 +165,7 @@ class Ranker:
         found = np.flatnonzero(heaps > EMPTY)
         found = found[np.argsort(_rows(heaps.ravel()[found]))]
         entries, owners = heaps.ravel()[found], found // heaps.shape[1]
-        rows, scores = _rows(entries), ((entries >> ROW_BITS) * GRAIN).astype(np.float32)
+        rows, scores = _rows(entries), ((entries >> ROW_BITS) * SCORE_STEP).astype(np.float32)
         first = 0
         for segment in self.segments:
             part = slice(*np.searchsorted(rows, [first, first + len(segment)]))
@@ -170,7 +173,8 @@ class Ranker:
             scoring.add_cosines(*tables, rows[part] - first, owners[part], scores[part])
             first += len(segment)
         heaps.ravel()[found] = (
-            np.rint(scores / GRAIN).astype(np.int64) << ROW_BITS | entries & (1 << ROW_BITS) - 1
+            np.rint(scores / SCORE_STEP).astype(np.int64) << ROW_BITS
+            | entries & (1 << ROW_BITS) - 1
         )
         return np.sort(heaps)[:, -k:]
 
@@ -185,10 +189,10 @@ class Ranker:
 
     def _each(self) -> Iterator[tuple[int, Segment, tuple[Any, ...]]]:
         """Each segment, after the number of its first row, and its postings as the kernels take them."""
-        first, damping = 0, np.array([1 - _B, _B / self._length], np.float32) * (ONE * _K1)
+        first, norm = 0, np.array([1 - _B, _B / self._length], np.float32) * (ONE * _K1)
         for segment in self.segments:
             arrays = segment.keys, segment.postings, segment.rows, segment.counts, segment.lengths
-            yield first, segment, (*arrays, *damping)
+            yield first, segment, (*arrays, *norm)
             first += len(segment)
 
 

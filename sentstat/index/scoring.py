@@ -22,18 +22,18 @@ from sentstat.jit import (
 )
 
 EMPTY = np.iinfo(np.int64).min
-"""A heap holds a query's best rows, worst first, each as a score above its inverted number, or this."""
-GRAIN, ROW_BITS = 2.0**-20, 36
+"""A free place in a min-heap of a query's best rows. An entry is `score << ROW_BITS | ~row`."""
+SCORE_STEP, ROW_BITS = 2.0**-20, 36
 
 
 @kernel
-def count_holders(wanted: Keys, keys: Keys, postings: Any, holders: Indices) -> None:
-    """Add to `holders` the number of rows that hold each wanted term."""
+def count_frequencies(wanted: Keys, keys: Keys, postings: Any, frequencies: Indices) -> None:
+    """Add to `frequencies` the number of rows that hold each wanted term."""
     for at in range(len(wanted)):
         prefetch(keys, wanted[min(at + 16, len(wanted) - 1)] & np.uint64(len(keys) - 1))
         slot = slot_of(keys, wanted[at])
         if keys[slot]:
-            holders[at] += max(
+            frequencies[at] += max(
                 0, np.int64(postings[slot + np.uint64(1)]) - np.int64(postings[slot])
             )
 
@@ -41,11 +41,11 @@ def count_holders(wanted: Keys, keys: Keys, postings: Any, holders: Indices) -> 
 @kernel
 def offer_matches(query: Any, segment: Any, first_row: int, heaps: Indices) -> None:
     """Offer each heap the rows that hold a term of its query, by their lexical scores."""
-    lists, dampings, scores = _prepare(query, segment)
+    lists, norms, scores = _prepare(query, segment)
     for number in range(len(heaps)):
         heap = heaps[number]
-        _add_terms(query, segment, lists, number, dampings, scores)
-        least = max(_score(heap[0]), np.float32(GRAIN))
+        _add_terms(query, segment, lists, number, norms, scores)
+        least = max(_score(heap[0]), np.float32(SCORE_STEP))
         for start in range(0, len(segment[4]), LINE):
             entering = floats_at_least(scores, start, least)
             while entering:
@@ -78,11 +78,11 @@ def offer_all(
     heaps: Indices,
 ) -> None:
     """Offer each heap every row that has words, by its whole score."""
-    lists, dampings, scores = _prepare(query, segment)
+    lists, norms, scores = _prepare(query, segment)
     levels, factors, middles = directions
     for number in range(len(heaps)):
         heap = heaps[number]
-        _add_terms(query, segment, lists, number, dampings, scores)
+        _add_terms(query, segment, lists, number, norms, scores)
         least = _score(heap[0])
         for row in range(len(scales)):
             score = (
@@ -95,10 +95,10 @@ def offer_all(
 
 @step
 def _prepare(query: Any, segment: Any) -> tuple[Indices, Floats, Floats]:
-    """Where the postings of each term start and end, each row's damping, and room for scores."""
+    """Where the postings of each term start and end, each row's length norm, and room for scores."""
     wanted = query[0]
     keys, postings, _, _, lengths, least, slope = segment
-    lists, dampings = np.empty((len(wanted), 2), np.int64), np.empty(MOST_ROWS, np.float32)
+    lists, norms = np.empty((len(wanted), 2), np.int64), np.empty(MOST_ROWS, np.float32)
     for at in range(len(wanted)):
         later = wanted[min(at + 16, len(wanted) - 1)] & np.uint64(len(keys) - 1)
         prefetch(keys, later)
@@ -106,15 +106,15 @@ def _prepare(query: Any, segment: Any) -> tuple[Indices, Floats, Floats]:
         slot = slot_of(keys, wanted[at])
         lists[at, 0], lists[at, 1] = postings[slot], postings[slot + np.uint64(1)]
     for row in range(len(lengths)):
-        dampings[row] = least + slope * lengths[row]
-    return lists, dampings, np.empty(MOST_ROWS + LINE, np.float32)
+        norms[row] = least + slope * lengths[row]
+    return lists, norms, np.empty(MOST_ROWS + LINE, np.float32)
 
 
 @inlined_step
 def _add_terms(
-    query: Any, segment: Any, lists: Indices, number: int, dampings: Floats, scores: Floats
+    query: Any, segment: Any, lists: Indices, number: int, norms: Floats, scores: Floats
 ) -> None:
-    """Fill `scores` by BM25: a term adds its weight times count / (count + damping), and its bonus."""
+    """Fill `scores` by BM25: a term adds its weight times count / (count + norm), and its bonus."""
     _, weights, bonuses, offsets = query
     for row in range(len(segment[4]) + LINE):
         scores[row] = 0
@@ -123,19 +123,17 @@ def _add_terms(
         if later < len(segment[2]):
             prefetch(segment[2], later)
             prefetch(segment[3], later)
-        rows, counts = (
-            segment[2][lists[term, 0] : lists[term, 1]],
-            segment[3][lists[term, 0] : lists[term, 1]],
-        )
+        rows = segment[2][lists[term, 0] : lists[term, 1]]
+        counts = segment[3][lists[term, 0] : lists[term, 1]]
         weight, bonus = weights[term], bonuses[term]
         for at in range(np.uint64(len(rows))):
             count = np.float32(counts[at])
-            scores[rows[at]] += weight * count / (count + dampings[rows[at]]) + bonus
+            scores[rows[at]] += weight * count / (count + norms[rows[at]]) + bonus
 
 
 @inlined_step
 def _product(levels: Any, middles: Any, query: int, vectors: Bytes, row: int) -> Any:
-    """A query's levels times a row's. `middles` has what each query's would make of a row of zeros."""
+    """The inner product of a quantised query and row. `middles` corrects for the rows' zero point."""
     width = vectors.shape[1]
     return np.float32(
         np.int16(
@@ -147,13 +145,13 @@ def _product(levels: Any, middles: Any, query: int, vectors: Bytes, row: int) ->
 @inner_step
 def _score(entry: int) -> Any:
     """The least score that may displace this entry."""
-    return np.float32(((entry >> ROW_BITS) - 1) * GRAIN)
+    return np.float32(((entry >> ROW_BITS) - 1) * SCORE_STEP)
 
 
 @inner_step
 def _offer(heap: Indices, score: Any, row: int) -> Any:
     """Put a row in the heap if it beats the worst. Returns the least score that may enter now."""
-    entry, at = np.int64(np.rint(score / GRAIN)) << ROW_BITS | (1 << ROW_BITS) - 1 - row, 0
+    entry, at = np.int64(np.rint(score / SCORE_STEP)) << ROW_BITS | (1 << ROW_BITS) - 1 - row, 0
     if entry > heap[0]:
         while 2 * at + 1 < len(heap):
             child = 2 * at + 1

@@ -25,17 +25,20 @@ ONE = 4
 
 # A text's first words say most about it, so an occurrence counts for more the earlier it comes.
 _COUNTS = np.rint(ONE * (1 + 4 * np.exp(-np.arange(64) / 10))).astype(np.uint8)
-_SHORT_TEXT, _MIDDLE = 20, 8  # In a text of so few words, all count as the one in this place does.
+# In a text of up to 20 words, position means little, so every word counts as the ninth would.
+_SHORT_TEXT, _MIDDLE = 20, 8
 _BLOCK, _MOST_THREADS = 100_000, 8  # A block's characters fit in a core's cache.
 
 
 @dataclass(frozen=True, eq=False)
 class Segment:
-    """text: the rows in UTF-8, each followed by one more byte; `ends` has 0 and where each then ends.
+    """An inverted index of some rows, with their texts and vectors.
 
-    starts, lines: as in `Passages`. lengths: each row's words. vectors, scales: its embedding, as
-    `sentstat.text.table` stores it. keys: a hash table of the terms. The term in slot i has the postings
-    from `postings[i]` to `postings[i + 1]`; each is one of `rows` and one of `counts`.
+    - `text`: the rows in UTF-8, each followed by one more byte. `ends`: 0, then where each of them ends.
+    - `starts`, `lines`: as in `Passages`. `lengths`: the number of words in each row.
+    - `vectors`, `scales`: each row's embedding, as `sentstat.text.table` stores it.
+    - `keys`: a hash table of the terms. The term in slot i has the postings from `postings[i]` to
+      `postings[i + 1]`. A posting is an item of `rows` and one of `counts`.
     """
 
     text: Bytes
@@ -51,9 +54,8 @@ class Segment:
     counts: Bytes
 
     def __post_init__(self) -> None:
-        for array in vars(
-            self
-        ).values():  # As when it is mapped from a file, so one kernel serves both.
+        # Arrays that are mapped from a file are read-only. If all are, each kernel is compiled once.
+        for array in vars(self).values():
             array.flags.writeable = False
 
     def __len__(self) -> int:

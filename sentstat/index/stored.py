@@ -17,16 +17,18 @@ from sentstat.text.encoder import Encoder
 from sentstat.text.model import SentenceModel
 
 INDEX = Format("search index", version=1, mapped="segment/")
-_SMALL = (
-    64 << 20
-)  # In bytes. Segments up to this size in all are verified on loading, and stay in memory.
+# In bytes. Segments up to this size in all are verified on loading, and stay in memory.
+_SMALL = 64 << 20
 
 
 @dataclass(frozen=True, eq=False)
 class Contents:
-    """source: the paths that were indexed, if they can be read again. These and the names of the `files`
-    are relative to `folder`. `verify` raises `SentstatError` if the
-    segments are damaged, and `release` lets go of the memory that has been read from them.
+    """The parts of an index.
+
+    - `source`: the paths that were indexed, if they can be read again.
+    - `folder`: what those and the names of the `files` are relative to.
+    - `verify`: raises `SentstatError` if the segments are damaged.
+    - `release`: frees the memory that has been read from them.
     """
 
     encoder: Encoder
@@ -46,7 +48,7 @@ class Contents:
         segments: list[Segment],
         documents: Documents,
     ) -> "Contents":
-        """Of documents that have just been read."""
+        """The contents for documents that have just been read."""
         source = documents.source
         if source and any(map(is_stream, source.names())):
             source = None
@@ -100,10 +102,8 @@ def load_contents(path: Path) -> Contents:
             for name, array in arrays.items()
             if name.startswith("model/")
         }
-        model, checksums = (
-            SentenceModel.from_stored(own, description["model"], path),
-            description["checksums"],
-        )
+        model = SentenceModel.from_stored(own, description["model"], path)
+        checksums = description["checksums"]
         encoder, analyzer = Encoder(model), Analyzer(model, arrays["stems"])
         segments = [
             Segment(*(arrays[f"segment/{number}/{each.name}"] for each in fields(Segment)))

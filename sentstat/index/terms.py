@@ -179,10 +179,8 @@ def _rare_word(
     ends, first = (cuts | 1 << stop - start) * (cuts != 0), start
     while ends:
         end, ends = start + lowest_bit(np.uint64(ends)), ends & ends - 1
-        filled, first = (
-            _add(terms, filled, _stem(buffer, first, end, slots, stems), PART, word),
-            end,
-        )
+        filled = _add(terms, filled, _stem(buffer, first, end, slots, stems), PART, word)
+        first = end
     is_word = bits_above(buffer, start, stop, ord("9")) == (1 << stop - start) - 1
     if is_word and not cuts and letters >= _PREFIX_LETTERS:
         filled = _add(terms, filled, hash_word(scratch, 0, prefix), PREFIX, word)

@@ -1,4 +1,4 @@
-"""Mending a query's typos by the words of the corpus itself."""
+"""Correcting a query's typos by the words of the corpus itself."""
 
 import string
 from collections.abc import Callable
@@ -12,15 +12,15 @@ from sentstat.text.lookup import UNKNOWN
 
 
 def corrected(
-    queries: list[str], analyzer: Analyzer, holders: Callable[[Keys], Indices]
+    queries: list[str], analyzer: Analyzer, frequencies: Callable[[Keys], Indices]
 ) -> list[str]:
     """Replace each word that neither the model nor any row has by the commonest that is one edit away.
 
-    `holders` gives the number of rows that hold each of some terms.
+    `frequencies` gives the number of rows that hold each of some terms.
     """
     terms = analyzer(queries)
     unknown = np.flatnonzero((terms.kinds == WORD) & (terms.rows[terms.words] == UNKNOWN))
-    absent = unknown[holders(terms.keys[unknown]) == 0]
+    absent = unknown[frequencies(terms.keys[unknown]) == 0]
     if not len(absent):
         return queries
     owners, words, queries = terms.owners[absent], terms.words[absent], list(queries)
@@ -40,7 +40,7 @@ def corrected(
         firsts = variants.offsets[:-1].clip(max=len(variants.keys) - 1)
         # An edit that makes a known word is likelier than one that only shares its stem with it.
         rows = variants.rows[variants.words[firsts]]
-        odds = holders(variants.keys[firsts]) * (1 + 1 / (2 + np.where(rows < 0, 1e9, rows)))
+        odds = frequencies(variants.keys[firsts]) * (1 + 1 / (2 + np.where(rows < 0, 1e9, rows)))
         done = 0
         for (owner, start, end), each in zip(block, edits, strict=True):
             own, done = odds[done : done + len(each)], done + len(each)

@@ -17,9 +17,10 @@ with needs_extra("langchain"):
 
 
 class SentstatEmbeddings(Embeddings):
-    """Unit vectors, which suit any store. With `kl`, a store that ranks by inner product ranks by KL.
+    """LangChain's `Embeddings` by a `model`: unit vectors, which suit any store.
 
-    Stores refuse a vector of zeros, so a text with no words gets a fixed one that is near no other.
+    With `kl`, a store that ranks by inner product ranks by the KL. Stores refuse a vector of zeros, so a
+    text with no words gets a fixed one that is near no other.
     """
 
     def __init__(self, model: Model = None, *, kl: bool = False) -> None:
@@ -42,9 +43,10 @@ class SentstatEmbeddings(Embeddings):
 
 
 class SentstatRetriever(BaseRetriever):
-    """The `k` best hits of an `index`, as `sentstat search` ranks them.
+    """A retriever of the `k` best hits of an `index`, as `sentstat search` ranks them.
 
-    Each one's metadata has `score` and `index`, and for a file `source` and `line`.
+    Each one's metadata has `score` and `index`, and for a file `source` and `line`. Given the `documents`
+    that were indexed, it returns those.
     """
 
     index: Index
@@ -55,7 +57,9 @@ class SentstatRetriever(BaseRetriever):
     def from_documents(
         cls, documents: Iterable[Document], model: Model = None, k: int = 4
     ) -> "SentstatRetriever":
-        """A retriever that returns these documents, with their own ids and metadata too."""
+        """Returns a retriever of the `k` best `documents` by a `model`. They keep their ids and
+        metadata.
+        """
         documents = list(documents)
         index = Index.build([each.page_content for each in documents], as_encoder(model))
         return cls(index=index, k=k, documents=documents)
@@ -64,7 +68,7 @@ class SentstatRetriever(BaseRetriever):
     def from_texts(
         cls, texts: Iterable[str], model: Model = None, k: int = 4
     ) -> "SentstatRetriever":
-        """A retriever of these texts."""
+        """Returns a retriever of the `k` best `texts` by a `model`."""
         return cls(index=Index.build(as_list(texts), as_encoder(model)), k=k)
 
     def _get_relevant_documents(self, query: str, *, run_manager: Any) -> list[Document]:

@@ -12,7 +12,7 @@ Model: TypeAlias = Encoder | str | os.PathLike[str] | None
 
 
 def as_encoder(model: Model) -> Encoder:
-    """Libraries copy and rebuild their parts freely, so a file is loaded once for as long as it stays."""
+    """The model's encoder. A file is cached until it changes, since libraries often clone their parts."""
     if isinstance(model, Encoder):
         return model
     if model is None:

@@ -13,7 +13,10 @@ with needs_extra("mteb"):
 
 
 class MtebEncoder(AbsEncoder):
-    """The model's fingerprint is its revision, so MTEB never reuses another model's cached results."""
+    """A `model` for `mteb.evaluate`, which compares its embeddings by their cosine.
+
+    The model's fingerprint is its revision, so MTEB never reuses another model's cached results.
+    """
 
     def __init__(self, model: Model = None) -> None:
         self.model = as_encoder(model)
@@ -27,5 +30,7 @@ class MtebEncoder(AbsEncoder):
         )
 
     def encode(self, inputs: Iterable[Mapping[str, Any]], **context: Any) -> Floats:
-        """The task, split and prompt in `context` make no difference to the vectors."""
+        """Returns the embeddings of the batches in `inputs`. The task and prompt in `context` are
+        ignored.
+        """
         return self.model.encode([text for batch in inputs for text in batch["text"]])

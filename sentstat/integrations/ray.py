@@ -16,7 +16,10 @@ with needs_extra("ray"):
 def embed_dataset(
     dataset: Any, column: str = "text", *, model: Model = None, **options: Any
 ) -> Any:
-    """A lazy `ray.data.Dataset` with a column `embedding`. `options` go to its `map_batches`."""
+    """Returns a lazy copy of Ray's `dataset`, with the `model`'s `embedding` of a `column` added.
+
+    `options` go to its `map_batches`.
+    """
     # Ray gives each task one core.
     embed = EmbedColumn(Encoder(as_encoder(model).model, threads=1), column)
     return dataset.map_batches(
@@ -31,9 +34,11 @@ def embed_parquet(
     *,
     model: Model = None,
 ) -> None:
-    """Parquet shards in, Parquet shards with every column and `embedding` out, in no fixed order.
+    """Write the Parquet shards of `source` to `output`, with the `model`'s `embedding` of a `column`
+    added.
 
-    Both may be folders or addresses that Ray can read. Ray refuses an `output` that exists.
+    Both may be folders or addresses that Ray can read. The rows are in no fixed order. Ray raises an
+    error if the output exists.
     """
     sources = source if isinstance(source, list) else [source]
     shards = ray.data.read_parquet([_address(each) for each in sources])
@@ -43,5 +48,5 @@ def embed_parquet(
 
 
 def _address(place: str | os.PathLike[str]) -> str:
-    """A worker has a working folder of its own."""
+    """A URL or an absolute path, since a worker has a working folder of its own."""
     return str(place) if "://" in str(place) else str(Path(place).resolve())

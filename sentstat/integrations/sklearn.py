@@ -24,7 +24,7 @@ class _TextEstimator(BaseEstimator):
 
 
 class SentstatVectorizer(TransformerMixin, _TextEstimator):
-    """Turns a column of texts into `Encoder.encode`'s vectors.
+    """A transformer from a column of texts to their embeddings by a `model`.
 
     With `adapt`, `fit` learns the words of its texts, as `Encoder.adapt` does.
     """
@@ -51,7 +51,10 @@ class SentstatVectorizer(TransformerMixin, _TextEstimator):
 
 
 class FewShotClassifier(ClassifierMixin, _TextEstimator):
-    """`sentstat.tools.classify.Classifier`. A text with no words has equal odds for every class."""
+    """`sentstat.Classifier` as an estimator, with this `model` and `adapt`.
+
+    It always predicts a class. A text with no words has equal odds for all.
+    """
 
     def __init__(self, model: Model = None, adapt: bool = True) -> None:
         self.model = model

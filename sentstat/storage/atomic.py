@@ -1,4 +1,4 @@
-"""Outputs that appear whole or not at all, never replace an input, and are as private as it."""
+"""Outputs that appear whole or not at all, never replace an input, and are no more readable than it."""
 
 import errno
 import os

@@ -49,9 +49,9 @@ def appending_posteriors(
 
 
 def load_posteriors(path: str | os.PathLike[str], encoder: "Encoder | None" = None) -> Gaussian:
-    """The posteriors that `sentstat embed --posteriors` saved, one for each row.
+    """Returns the posteriors that `sentstat embed --posteriors` saved at `path`, one for each row.
 
-    Raises `SentstatError` if the file is damaged or, given an encoder, was made by another model.
+    Raises `SentstatError` if the file is damaged or, given an `encoder`, was made by another model.
     """
     arrays, description = POSTERIORS.load(Path(path))
     if encoder is not None and description["fingerprint"] != encoder.fingerprint:

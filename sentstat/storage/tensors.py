@@ -139,9 +139,8 @@ def fingerprint(arrays: Mapping[str, NDArray[Any]], description: Mapping[str, An
 def _layout(arrays: Mapping[str, NDArray[Any]]) -> tuple[dict[str, Any], list[Any]]:
     """A safetensors header and the bytes after it. No array is copied."""
     header, parts, end = {}, [], 0
-    for name in sorted(
-        arrays, key=lambda name: (-arrays[name].itemsize, name)
-    ):  # This aligns them.
+    # With the largest types first, every array is aligned.
+    for name in sorted(arrays, key=lambda name: (-arrays[name].itemsize, name)):
         array, start = arrays[name], end
         end += array.nbytes
         kind = _TYPE_NAMES[array.dtype.newbyteorder("<")]

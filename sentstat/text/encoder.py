@@ -30,8 +30,12 @@ _BLOCK_TEXTS = 1024
 class Encoder:
     """Maps texts to the posteriors q(c|words) of a Neural Statistician, and compares them.
 
-    A text's result has the same bits alone, in any batch and with any number of `threads`, which
-    defaults to every core. One encoder is safe to share between threads.
+    `Encoder.load()` makes one from a stored `model`. A text's result has the same bits alone, in any
+    batch and with any number of `threads`, which defaults to every core. One encoder is safe to share
+    between threads. `dimensions` is the length of an embedding.
+
+    A `Comparable` is texts, or the `Gaussian` of their posteriors. Posteriors with other dimensions than
+    this model's raise `SentstatError`.
     """
 
     def __init__(self, model: SentenceModel, *, threads: int | None = None) -> None:
@@ -63,10 +67,10 @@ class Encoder:
         threads: int | None = None,
         fingerprint: str | None = None,
     ) -> "Encoder":
-        """The bundled English model, or one that `save` or `sentstat train` wrote.
+        """Returns an encoder of the model at `path`, or else of the bundled English model.
 
-        Raises `SentstatError` if the file is not a whole model or, given the `fingerprint` of the model
-        that made some stored vectors, if this is another one.
+        It encodes on up to `threads` threads. Raises `SentstatError` if the file is not a whole model or,
+        given the `fingerprint` of the model that made some stored vectors, if this is another one.
         """
         model = bundled_model() if path is None else SentenceModel.load(Path(path))
         if fingerprint not in (None, model.fingerprint):
@@ -77,11 +81,13 @@ class Encoder:
         return cls(model, threads=threads)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model for `load`, whole or not at all. Raises `SentstatError` if it cannot."""
+        """Write the model to `path` for `load`, whole or not at all. Raises `SentstatError` if it
+        cannot.
+        """
         self.model.save(Path(path))
 
     def adapt(self, corpus: "Corpus") -> "Encoder":
-        """A new encoder that has learned the words of a corpus: texts, or the paths of files and folders.
+        """Returns a new encoder that has learned the words of a `corpus`, which may hold documents.
 
         It needs no labels, and its model holds words of the corpus. Raises `SentstatError` if the corpus
         cannot be read or has no words.
@@ -96,7 +102,10 @@ class Encoder:
         return self.model.fingerprint
 
     def encode(self, texts: Texts) -> Floats:
-        """Posterior means at unit length, (n, d). A text with no words gets zeros."""
+        """Returns an embedding for each of the `texts`, (n, d): its posterior's mean at unit length.
+
+        A text with no words gets zeros.
+        """
         if self._mean_is_direction:
             return self._pool(as_list(texts), unit=True)[0]
         return unit_rows(self.posterior(texts).mean)
@@ -110,13 +119,14 @@ class Encoder:
         return unit_rows(self.model.head(Statistics(totals, evidence)).mean)
 
     def statistics(self, texts: Texts) -> Statistics:
-        """Each text's pooled statistic. Those of several texts add up to that of their group."""
+        """Returns the pooled statistic of each of the `texts`. Those of a group add up to the group's."""
         return Statistics(*self._pool(as_list(texts), unit=False))
 
     def posterior(self, texts: Texts) -> Gaussian:
-        """q(c|text), with mean and variance each (n, d). A text with no words gets the prior.
+        """Returns q(c|text) for each of the `texts`, with mean and variance each (n, d).
 
-        The variance is read-only: where a text has one for all dimensions, it is stored once.
+        A text with no words gets the prior. The variance is read-only: where a text has one for all
+        dimensions, it is stored once.
         """
         items = as_list(texts)
         width = 1 if self._probe.is_isotropic else self.dimensions
@@ -130,13 +140,18 @@ class Encoder:
         return Gaussian(mean, np.broadcast_to(variance, mean.shape))
 
     def divergence(self, a: Comparable, b: Comparable) -> Floats:
-        """KL(q(c|b_i) || q(c|a_i)) in nats, (n,): the poster's measure."""
+        """Returns KL(q(c|b_i) || q(c|a_i)) in nats for each pair from `a` and `b`, (n,).
+
+        Raises `SentstatError` if their lengths differ.
+        """
         return self._pairwise(a, b, lambda p, q: kl(q, p))
 
     def similarity_pairwise(self, a: Comparable, b: Comparable) -> Floats:
-        """`1 - divergence / K`, (n,): 1 for the same words and about 0 for unrelated text.
+        """Returns `1 - divergence / K` for each pair from `a` and `b`, (n,).
 
-        It is not symmetric and has no lower bound. It is 0 where either text has no words.
+        K is the mean KL between random sentences, so the score is 1 for the same words and about 0 for
+        unrelated text. It is not symmetric and has no lower bound. It is 0 where either text has no
+        words. Raises `SentstatError` if the lengths differ.
         """
 
         def measure(p: Gaussian, q: Gaussian) -> Floats:
@@ -145,7 +160,7 @@ class Encoder:
         return self._pairwise(a, b, measure)
 
     def similarity(self, a: Comparable, b: Comparable) -> Floats:
-        """The similarity of every a_i to every b_j, (n, m)."""
+        """Returns the score of `similarity_pairwise` for each of `a` with each of `b`, (n, m)."""
         sides = self._checked(a), self._checked(b)
         isotropic = all(
             (side if isinstance(side, Gaussian) else self._probe).is_isotropic for side in sides
@@ -155,15 +170,19 @@ class Encoder:
         return np.minimum(scores, 1, out=scores)  # Rounding can take a KL just under 0.
 
     def query_vectors(self, texts: Comparable) -> Floats:
-        """For a vector store: the inner product with `document_vectors` is `similarity`."""
+        """Returns a vector for each of the `texts`, to search a vector store with.
+
+        Its inner product with one of `document_vectors` is their `similarity`. A text with no words gets
+        zeros.
+        """
         return self._vectors(self._checked(texts), self._as_queries, self._probe.is_isotropic)
 
     def document_vectors(self, texts: Comparable) -> Floats:
-        """The other side of `query_vectors`. A text with no words gets zeros from both."""
+        """Returns a vector for each of the `texts`, to store and then search with `query_vectors`."""
         return self._vectors(self._checked(texts), moments, self._probe.is_isotropic)
 
     def tokenize(self, texts: Texts, *, repeats: bool = False) -> Tokens:
-        """The words that count in each text, or with `repeats` all, and their rows in the model."""
+        """Returns the distinct words of each of the `texts`, or with `repeats` all of them."""
         return self.model.vocabulary.tokenize(as_list(texts), repeats=repeats)
 
     def __reduce__(self) -> Any:

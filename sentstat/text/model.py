@@ -114,7 +114,7 @@ class SentenceModel:
                 typical_kl=float(description["typical_kl"]),
                 provenance=description["provenance"],
             )
-            # The checksum vouches for it, and hashing the table again would slow every start.
+            # The file's checksum covers the stored fingerprint, and computing it again would be slow.
             vars(model)["fingerprint"] = description["fingerprint"]
         except (KeyError, TypeError, ValueError) as error:
             raise SentstatError(f"{path} is damaged: its parts do not fit together") from error
@@ -143,7 +143,7 @@ class SentenceModel:
         )
 
     def _is_consistent(self) -> bool:
-        """The kernel indexes raw memory, so nothing about the arrays is taken on trust."""
+        """Whether the arrays have the types and shapes that the kernel, which checks no bounds, needs."""
         count = len(self.vocabulary) + self.vocabulary.ngrams
         return bool(
             all(getattr(self, name).dtype == kind for name, kind in _WORD_ARRAYS.items())

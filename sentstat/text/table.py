@@ -11,13 +11,8 @@ import numpy as np
 from sentstat.arrays import Bytes, Floats
 from sentstat.jit import MIDDLE, kernel, reordering_step
 
-_CLIPPING = (
-    0.6,
-    0.7,
-    0.8,
-    0.9,
-    1.0,
-)  # The shares of a row's largest value that are tried as its range.
+# The shares of a row's largest value that are tried as its range.
+_CLIPPING = (0.6, 0.7, 0.8, 0.9, 1.0)
 
 
 def quantize(vectors: Floats) -> tuple[Bytes, Floats]:

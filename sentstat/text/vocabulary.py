@@ -46,8 +46,11 @@ class Pieces:
 class Tokens:
     """The words of several texts, end to end: text i has those from `offsets[i]` to `offsets[i + 1]`.
 
-    rows: in the vocabulary, or `NUMBER` or `UNKNOWN`, which are negative. counts: how often each occurs
-    in its text. kinds: indices of `KINDS`.
+    - `keys`: their 64-bit hashes.
+    - `rows`: their rows in the vocabulary, or a negative number for a word outside it.
+    - `counts`: how often each occurs in its text.
+    - `kinds`: how each was understood, as an index of `KINDS`.
+    - `pieces`: the rows and codes that each adds to its text.
     """
 
     keys: Keys
@@ -64,12 +67,15 @@ class Tokens:
     _places: Indices
 
     def words(self) -> list[list[str]]:
-        """Each text's words, as folded."""
+        """Returns each text's words, normalised and in lower case."""
         words = self._spelt(self._spans)
         return [words[start:end] for start, end in pairwise(self.offsets.tolist())]
 
     def as_written(self, indices: Indices, longest: int) -> list[str]:
-        """These words, with those in ASCII in their own case. One of over `longest` bytes is empty."""
+        """Returns the words at these `indices`, with those in ASCII in their original case.
+
+        One of over `longest` bytes is empty.
+        """
         spans, cased = self._spans[indices], self._cased.data
         spans[spans[:, 1] - spans[:, 0] > longest] = 0
         return [
@@ -78,7 +84,9 @@ class Tokens:
         ]
 
     def readings(self) -> list[list[str]]:
-        """For each word, the other words that it was read as: its parts, or the word that it misspells."""
+        """Returns for each word the others that it was read as: its parts, or the word that it
+        misspells.
+        """
         spelt, rows, found = self._spelt(self.pieces._spans), self.pieces.rows.tolist(), []
         known = self._vocabulary.words
         for first, end in pairwise(self.pieces.offsets.tolist()):
@@ -92,7 +100,7 @@ class Tokens:
         return found
 
     def places(self) -> Indices:
-        """(words, 2): where each word starts and ends in its own text. Of repeats, it is the first."""
+        """Returns where each word first starts and ends in its own text, (words, 2)."""
         points = np.frombuffer("\n".join(self._texts).encode("utf-32-le", "replace"), np.uint32)
         ends = MARGIN + np.cumsum(self._vocabulary.folding.sizes(points))
         starts = np.cumsum([0, *(len(text) + 1 for text in self._texts)])[:-1]
@@ -101,7 +109,7 @@ class Tokens:
         return places - np.repeat(starts, np.diff(self.offsets))[:, None]
 
     def set_keys(self) -> Keys:
-        """One key for each text, from its words in any order."""
+        """Returns a hash of each text's words that does not depend on their order."""
         running = np.concatenate([np.zeros(1, np.uint64), np.cumsum(self.keys)])
         return np.diff(running[self.offsets])
 

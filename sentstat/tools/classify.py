@@ -27,9 +27,9 @@ from sentstat.tools.propagation import Propagation
 
 # Chosen on BANKING77's training split.
 _SHRINKAGE, _NOISE_SHARE, _SHARPNESS = 3.0, 0.85, 24.0
-# With unlabelled rows: the power of the rule's probabilities as their first beliefs, and in the end
-# the powers of those probabilities and of the neighbours' votes.
-_FIRST_GUESS, _OWN_POWER, _VOTE_POWER = 0.55, 0.3, 0.85
+# Exponents that are used with unlabelled rows: of the few-shot probabilities where propagation starts,
+# and of those probabilities and the neighbours' votes in the final product.
+_START_POWER, _OWN_POWER, _VOTE_POWER = 0.55, 0.3, 0.85
 UNLABELLED_ROWS = 20_000
 """Of more unlabelled rows than this, all are adapted to, and a sample serve as neighbours."""
 
@@ -50,16 +50,18 @@ _NO_WORDS = Prediction(None, None, None)
 
 
 class Classifier:
-    """Gives a text the label of the class with the least KL(q(c|class) || q(c|text)).
+    """Gives a text the label of the class with the least KL(q(c|class) || q(c|text)), by an `encoder`.
 
-    Classes and texts are compared at equal evidence. With `adapt`, the examples refine that in two ways.
-    Directions in which examples of one class differ are shrunk. And the noise in a class of few examples,
-    which makes it seem far from every text, is corrected for, so that large classes are not favoured.
+    It learns from example `texts` and their `labels`. Classes and texts are compared at equal evidence.
+    With `adapt`, the examples refine that in two ways. Directions in which examples of one class differ
+    are shrunk. And the noise in a class of few examples, which makes it seem far from every text, is
+    corrected for, so that large classes are not favoured.
 
     `unlabelled` is a corpus of texts like those to be classified. The model is adapted to it, the labels
     spread through its rows, and a text's nearest rows vote on its class.
 
-    Raises `SentstatError` unless each text has a label, and at least two classes have words.
+    Raises `SentstatError` unless each text has a label, there are two classes or more, and each has
+    words.
     """
 
     def __init__(
@@ -115,15 +117,18 @@ class Classifier:
             signal = 1 - _NOISE_SHARE * noise / squared_lengths(means).clip(min=1e-12)
             self._reliability = np.sqrt(signal.clip(min=0.25), dtype=np.float32)
         self._propagation: Propagation | None = None
-        self._trust = len(rows) / (len(rows) + 10 * len(sizes))
+        self._vote_share = len(rows) / (len(rows) + 10 * len(sizes))
         if rows:
             known = np.eye(len(sizes), dtype=np.float32)[owners]
-            beliefs = np.vstack([known, _softmax(_FIRST_GUESS * self._scores(rows)[0])])
+            beliefs = np.vstack([known, _softmax(_START_POWER * self._scores(rows)[0])])
             vectors = encoder.encode([*shown, *rows])
             self._propagation = Propagation(vectors, beliefs, len(known), encoder.threads)
 
     def probabilities(self, texts: Texts) -> Floats:
-        """(n, classes) in the order of `labels`, given that a text is of one. No words give zeros."""
+        """Returns the probability of each class for each of the `texts`, given that it is of some class.
+
+        The columns are in the order of the attribute `labels`. A text with no words gets zeros.
+        """
         items = as_list(texts)
         result, start = np.empty((len(items), len(self.labels)), np.float32), 0
         for batch in batches(items):
@@ -132,9 +137,10 @@ class Classifier:
         return result
 
     def predict(self, corpus: Corpus, *, closed: bool = False) -> list[Prediction]:
-        """A prediction for each row of the corpus. Here a lone string is one text, not a path.
+        """Returns a prediction for each row of the `corpus`. Here a lone string is one text, not a path.
 
         With `closed`, every text is taken to be of some class, so each one with words gets a label.
+        Raises `SentstatError` if the corpus cannot be read.
         """
         predictions = []
         for texts in batches([corpus] if isinstance(corpus, str) else corpus):
@@ -156,7 +162,7 @@ class Classifier:
         scores, has_words = self._scores(texts)
         if self._propagation is not None:
             votes = np.log(self._propagation.votes(self._encoder.encode(texts)))
-            scores += self._trust * (_OWN_POWER * scores + _VOTE_POWER * votes - scores)
+            scores += self._vote_share * (_OWN_POWER * scores + _VOTE_POWER * votes - scores)
         return _softmax(scores) * has_words[:, None]
 
     def _scores(self, texts: list[str]) -> tuple[Floats, Any]:
@@ -177,11 +183,11 @@ class Classifier:
 
 
 def read_examples(file: Corpus, label: str | None = None) -> tuple[list[str], list[str]]:
-    """The texts and labels of a table. Rows with no text are left out.
+    """Returns the texts and the labels of the table in `file`. Rows with no text are left out.
 
-    `label` names the column of labels; by default it is the one so called, or the only other one.
-    Labels that differ only in case, spacing, Unicode normal form or a final full stop are one class.
-    Raises `SentstatError` if a label is missing or the columns are unclear.
+    `label` names the column of labels; by default it is the one so called, or the only other one. Labels
+    that differ only in case, spacing, Unicode normal form or a final full stop are one class. Raises
+    `SentstatError` if a label is missing or the columns are unclear.
     """
     source = as_source(file)
     if source and not source.format and {*map(Kind.named_by, source.paths())} == {Kind.TEXT}:
@@ -204,10 +210,11 @@ def read_examples(file: Corpus, label: str | None = None) -> tuple[list[str], li
 def classify_file(
     classifier: Classifier, file: Corpus, output: Path | str | None = None, *, closed: bool = False
 ) -> Iterator[tuple[list[str], list[Prediction]]]:
-    """Yield the texts of each batch of rows, and `classifier.predict` of them.
+    """Yields the texts of each batch of rows of a `file`, and the predictions of the `classifier`.
 
-    `output` appears after the last batch. It is a table of the input's columns and `label`, `confidence`
-    and `nearest`, in the format of its name.
+    `closed` is as in `Classifier.predict`. `output` appears after the last batch. It is a table of the
+    input's columns and `label`, `confidence` and `nearest`, in the format of its name. Raises
+    `SentstatError` if the file cannot be read or the output cannot be written.
     """
     if output is not None:
         check_table(Path(output))

@@ -20,11 +20,13 @@ _STARTS, _STEPS, _SEED_TRIALS = 8, 25, 6
 
 
 class Neighbourhoods:
-    """Some texts, all with words, and how they lie to each other under a model that is adapted to them.
+    """The nearest-neighbour graph of some texts. Those with the same words are one point.
 
-    Texts with the same words are one point. encoder: the adapted one. points: each text's point. firsts:
-    each point's first text. vectors: the points' centred embeddings. links: two rows of points, each
-    beside one of its nearest. smoothed: the vectors drawn toward their neighbours, on the main axes.
+    - `encoder`: the one that is adapted to the texts.
+    - `points`: each text's point. `firsts`: each point's first text.
+    - `vectors`: the points' centred embeddings.
+    - `links`: (2, edges), from each point to each of its nearest.
+    - `smoothed`: the vectors averaged with their neighbours', on the principal components.
     """
 
     def __init__(self, encoder: Encoder, texts: list[str]) -> None:
@@ -41,9 +43,8 @@ class Neighbourhoods:
         self.links = np.stack(neighbours(vectors, vectors, nearest + 1, encoder.threads)[:2])
         self.links = self.links[:, self.links[0] != self.links[1]]
         own, other = np.hstack([self.links, self.links[::-1]])
-        pulls = (
-            np.bincount(own)[other] ** -0.5
-        )  # A point that is near to many pulls each of them less.
+        # A hub, which is the neighbour of many points, pulls each of them less.
+        pulls = np.bincount(own)[other] ** -0.5
         pulls *= (1 - _OWN_SHARE) / np.bincount(own, pulls)[own]
         for _ in range(_ROUNDS if count > 2 * nearest + 2 else 0):
             vectors = unit_rows(add_rows(_OWN_SHARE * vectors, own, vectors, other, pulls))
@@ -56,17 +57,17 @@ class Neighbourhoods:
         if k is None:
             counts = [k for k in _COUNTS if k <= max(count // 8, 3) and 2 * k <= count]
             k = max(
-                counts, key=lambda k: self._merit(k_means(self.smoothed, k, random, 2)), default=1
+                counts, key=lambda k: self._quality(k_means(self.smoothed, k, random, 2)), default=1
             )
         return k_means(self.smoothed, min(k, count), random, starts)
 
     def all_groups(self, groups: Indices, texts: list[str], drawn: Indices) -> Indices:
-        """The group of each text, or -1 if it has no words. Those `drawn` are the ones that are held here.
+        """The group of each text, or -1 if it has no words. `drawn` indexes the texts of the graph.
 
         `groups` has each point's. Any other text joins the group whose mean is nearest.
         """
         means, found = unit_rows(group_means(self.vectors, groups)), np.empty(len(texts), np.int64)
-        # A copy of a text that is held here belongs where that one does.
+        # A copy of a text of the graph gets that text's group.
         known = {
             texts[at]: group
             for at, group in zip(drawn.tolist(), groups[self.points].tolist(), strict=True)
@@ -84,8 +85,8 @@ class Neighbourhoods:
         vectors = self.vectors[points]
         return points[np.argsort(-(vectors @ vectors.sum(0)), kind="stable")[:count]]
 
-    def _merit(self, groups: Indices) -> float:
-        """Groups are good if they are compact and few, and if neighbours are in the same one."""
+    def _quality(self, groups: Indices) -> float:
+        """Silhouette plus modularity, less a penalty for the number of groups."""
         shares = np.bincount(groups) / len(groups)
         compactness = _silhouette(self.vectors, groups) + 0.3 * _silhouette(self.smoothed, groups)
         modularity = (

@@ -18,10 +18,10 @@ _SPLITS = 20
 
 @dataclass(frozen=True)
 class Change:
-    """A topic whose share has changed. `change` is `new`, `more`, `less` or `gone`.
+    """A topic whose share has changed, and the `words` that set it apart.
 
-    `rows` and `old_rows` are its indices in each corpus, and `new` and `old` their numbers. `examples` are
-    typical of the corpus that has more of it.
+    `change` is `new`, `more`, `less` or `gone`. `old_rows` and `rows` are its indices in the old corpus
+    and the new, and `old` and `new` count them. `examples` are typical of the corpus that has more of it.
     """
 
     change: str
@@ -54,9 +54,11 @@ class Comparison:
 
 
 def compare(encoder: Encoder, old: Corpus, new: Corpus, *, seed: int = 0) -> Comparison:
-    """Find the topics that are new, growing, shrinking or gone. Both corpora are held in memory.
+    """Returns the topics that are new, growing, shrinking or gone between an `old` corpus and a `new`
+    one.
 
-    They may differ in size. Raises `SentstatError` if one cannot be read or has no words.
+    The `encoder` is adapted to a sample of both, which `seed` draws. They are held in memory, and may
+    differ in size. Raises `SentstatError` if one cannot be read or has no words.
     """
     sides, random = [all_texts(old), all_texts(new)], np.random.default_rng(seed)
     texts, first_new = sides[0] + sides[1], len(sides[0])
@@ -96,10 +98,8 @@ def _divergences(
     splits = np.stack([is_new, *(random.permutation(is_new) for _ in range(_SPLITS))])
     sums = np.zeros((2, len(splits), encoder.model.size + 1))
     for start in range(0, len(texts), 8192):
-        each, masks = (
-            encoder.statistics(texts[start : start + 8192]),
-            splits[:, start : start + 8192],
-        )
+        each = encoder.statistics(texts[start : start + 8192])
+        masks = splits[:, start : start + 8192]
         sums += np.array([~masks, masks], np.float32) @ np.column_stack([each.total, each.evidence])
     # As in a summary, posteriors are compared at the evidence of one row.
     sides = Statistics(sums[..., :-1], sums[..., -1]).at_evidence(sums[:, 0, -1].sum() / len(texts))

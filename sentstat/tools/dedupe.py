@@ -25,7 +25,7 @@ _plain = lru_cache(4096)(plain)
 
 @dataclass(frozen=True, slots=True)
 class Near:
-    """A row that matches a group's kept row but stays, and its similarity to that row."""
+    """A row that is near a group's kept row but stays: its `index`, and their similarity as `score`."""
 
     index: int
     score: float
@@ -33,7 +33,9 @@ class Near:
 
 @dataclass(frozen=True, slots=True)
 class Group:
-    """A row that is kept, the `duplicates` that are dropped for it with their `scores`, and `near` rows."""
+    """A row that is `kept`, the `duplicates` that are dropped for it with their `scores`, and `near`
+    rows.
+    """
 
     kept: int
     duplicates: list[int] = field(default_factory=list)
@@ -43,9 +45,11 @@ class Group:
 
 @dataclass(frozen=True)
 class Duplicates:
-    """`kept` indices are into `originals`: the rows that `texts` were checked against, or `texts`.
+    """The `groups` of matching rows among the `texts`.
 
-    `other_cells` counts the near rows that stay only because their other cells differ.
+    Each group's `kept` is an index of `originals`: the rows that the texts were checked against, or else
+    the texts themselves. `other_cells` counts the near rows that stay only because their other cells
+    differ.
     """
 
     groups: list[Group]
@@ -54,7 +58,7 @@ class Duplicates:
     other_cells: int = 0
 
     def keep(self) -> list[bool]:
-        """For each of `texts`, whether it stays."""
+        """Returns for each of `texts` whether it stays."""
         dropped = {index for group in self.groups for index in group.duplicates}
         return [index not in dropped for index in range(len(self.texts))]
 
@@ -67,12 +71,12 @@ def dedupe(
     against: Corpus | None = None,
     confirm: bool = True,
 ) -> Duplicates:
-    """Match each row to an earlier row that is kept, or to a row of `against`.
+    """Returns the rows of a `corpus` that match an earlier row that is kept, or a row of `against`.
 
     A row is a duplicate if its text is the same but for spacing, Unicode normal form, the kind of quote,
-    closing punctuation and ordinary capitalisation. It is near if, short of that, their similarity
-    reaches `threshold` in both directions. Without `confirm`, near rows are duplicates too. Unless the
-    corpus is a `Source` that names its column, a duplicate's other cells must match as well.
+    closing punctuation and ordinary capitalisation. It is near if, short of that, their similarity by the
+    `encoder` reaches `threshold` in both directions. Without `confirm`, near rows are duplicates too.
+    Unless the corpus is a `Source` that names its column, a duplicate's other cells must match as well.
 
     A text with no words matches nothing, and a few matches close to the threshold are missed. Raises
     `SentstatError` for a threshold outside 0.5 to 1 or a corpus that cannot be read.
@@ -89,7 +93,12 @@ def dedupe_file(
     against: Corpus | None = None,
     confirm: bool = True,
 ) -> Duplicates:
-    """`dedupe`, and write the rows that stay to `output`: just as they were, if its format is theirs."""
+    """Returns `dedupe` of a `file`, and writes the rows that stay to `output`.
+
+    `encoder`, `threshold`, `against` and `confirm` are as in `dedupe`. The rows are written byte for byte
+    if the output has the input's format. Raises what `dedupe` does, and `SentstatError` if the output
+    cannot be written.
+    """
     if not LOWEST_THRESHOLD <= threshold <= 1:
         raise SentstatError(f"the threshold must be from {LOWEST_THRESHOLD} to 1, not {threshold}")
     with ExitStack() as stack:
@@ -166,16 +175,16 @@ def _grouped(
     ].tolist()
     same = first_of_same([rows[index] for index in distinct])
     firsts = {index: distinct[first] for index, first in zip(distinct, same, strict=True)}
-    heads = [index for index, first in firsts.items() if index == first]
+    unique = [index for index, first in firsts.items() if index == first]
 
     matches = near_matches(
         encoder,
-        [rows[index] for index in heads],
+        [rows[index] for index in unique],
         threshold,
-        fixed=None if fixed is None else int(np.searchsorted(heads, fixed)),
-        drops=lambda row, kept: not confirm and cells[heads[row]] == cells[heads[kept]],
+        fixed=None if fixed is None else int(np.searchsorted(unique, fixed)),
+        drops=lambda row, kept: not confirm and cells[unique[row]] == cells[unique[kept]],
     )
-    nearest = {heads[row]: (heads[kept], score) for row, kept, score in matches}
+    nearest = {unique[row]: (unique[kept], score) for row, kept, score in matches}
 
     start, other_cells = fixed or 0, 0
     groups: dict[int, Group] = {}

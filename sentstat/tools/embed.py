@@ -23,7 +23,8 @@ DTYPES = ("float32", "float16", "int8")
 
 @dataclass(frozen=True)
 class Embedded:
-    """What was written where. `wordless` counts the rows with no words, whose vectors are zeros.
+    """The number of `rows` that were written to `output`, of which `wordless` have no words and are
+    zeros.
 
     `column` is the one that was read, if the input is a table.
     """
@@ -42,11 +43,12 @@ def embed_file(
     posteriors: Path | str | None = None,
     dtype: str = "float32",
 ) -> Embedded:
-    """Write `encoder.encode` of each row and, if asked, the `posteriors`.
+    """Write the `encoder`'s embedding of each row of a `source`. Returns what was written.
 
     `output` is `.npy`, or else `.parquet` or `.jsonl` with the input's columns and `embedding`. By
-    default it is the source's stem + `.embeddings.npy`, beside it. int8 holds 127 times each value.
-    Raises `SentstatError` if the source cannot be read or an output cannot be written.
+    default it is the source's stem + `.embeddings.npy`, beside it. `dtype` is float32, float16, or int8,
+    which holds 127 times each value. `posteriors` names a further file, for `load_posteriors`. Raises
+    `SentstatError` if the source cannot be read or an output cannot be written.
     """
     if dtype not in DTYPES:
         raise SentstatError(f"there is no dtype {dtype!r}; use {', '.join(DTYPES)}")

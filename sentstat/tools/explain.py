@@ -18,11 +18,13 @@ _PARTNERS = 4096  # Words of the other text among which a word's partner is look
 
 @dataclass(frozen=True)
 class Word:
-    """A word of a text, which holds it `count` times. `weight` includes the repeats.
+    """A `word` of a text, which holds it `count` times. Its `weight` includes the repeats.
 
-    known: whether the vocabulary has it. how: `known`; `parts`, `unaccented` or `misspelt`, with the
-    words that it was `read_as`; `spelt`, by its n-grams; or `code`, if it matches only itself.
-    term: in a pair, its part of the score. partner: the other text's nearest word, if one is at all near.
+    - `known`: whether the vocabulary has it.
+    - `how`: `known`; `parts`, `unaccented` or `misspelt`, with the words that it was `read_as`; `spelt`,
+      by its n-grams; or `code`, if it matches only itself.
+    - `term`: in a pair, its part of the score.
+    - `partner`: in a pair, the other text's nearest word, if one is at all near.
     """
 
     word: str
@@ -37,7 +39,7 @@ class Word:
 
 @dataclass(frozen=True)
 class Explanation:
-    """The terms of both texts' words and the `remainder` add up to the `score`."""
+    """The words of texts `a` and `b`. Their terms and the `remainder` add up to the `score`."""
 
     score: float
     remainder: float
@@ -46,7 +48,7 @@ class Explanation:
 
 
 def explain(encoder: Encoder, text: str) -> list[Word]:
-    """The words of a text that count, in order, and how each was understood."""
+    """Returns the distinct words of a `text` in order, and how the `encoder` understood each."""
     return _words(encoder, text)[0]
 
 
@@ -72,18 +74,18 @@ def _words(encoder: Encoder, text: str) -> tuple[list[Word], Statistics]:
 
 
 def explain_pair(encoder: Encoder, a: str, b: str) -> Explanation:
-    """Split `encoder.similarity_pairwise(a, b)` among the words.
+    """Returns the similarity of texts `a` and `b` by the `encoder`, divided among their words.
 
-    The texts meet in the KL only through the product of their means, and a mean is a sum over words:
-    each text's words share half of that product. The remainder is the score with nothing in common.
-    A model with a dense head has no such sum, so there a term is the fall in score without the word.
+    The KL depends on both texts only through the product of their means, and a mean is a sum over words,
+    so each text's words share half of that product. The remainder is the score with nothing in common. A
+    model with a dense head has no such sum, so there a term is the fall in score without the word.
     """
     both = [_words(encoder, text) for text in (a, b)]
     words, each = [side[0] for side in both], [side[1] for side in both]
     score = float(encoder.similarity_pairwise([a], [b])[0])
     if not all(words):
         return Explanation(score, score, *([replace(w, term=0.0) for w in side] for side in words))
-    terms = (_shares if encoder.model.head.keeps_direction else _falls)(encoder, a, b, each)
+    terms = (_shares if encoder.model.head.keeps_direction else _leave_one_out)(encoder, a, b, each)
     sides = []
     for own, other in ((0, 1), (1, 0)):
         partners = _partners(each[own].total, each[other].total[:_PARTNERS])
@@ -101,10 +103,8 @@ def _word_statistics(model: SentenceModel, tokens: Tokens) -> Statistics:
     pieces = tokens.pieces
     weights = (model.row_weights[pieces.rows] * pieces.factors).astype(np.float32)
     scales = model.scales[pieces.rows] * pieces.factors * (pieces.rows >= 0)
-    vectors, coded = (
-        dequantize(model.table[pieces.rows], scales),
-        np.flatnonzero(pieces.rows < 0)[:, None],
-    )
+    vectors = dequantize(model.table[pieces.rows], scales)
+    coded = np.flatnonzero(pieces.rows < 0)[:, None]
     dimensions, values = code_entry.py_func(
         pieces.keys.view(np.int64)[coded], np.arange(CODE_SIZE), model.size
     )
@@ -120,7 +120,7 @@ def _shares(encoder: Encoder, a: str, b: str, each: Sequence[Statistics]) -> lis
     return [words.total @ pull for words, pull in zip(each, pulls, strict=True)]
 
 
-def _falls(encoder: Encoder, a: str, b: str, each: Sequence[Statistics]) -> list[Floats]:
+def _leave_one_out(encoder: Encoder, a: str, b: str, each: Sequence[Statistics]) -> list[Floats]:
     whole, score = encoder.statistics([a, b]), encoder.similarity_pairwise([a], [b])
     first, second = (
         encoder.model.head(

@@ -8,19 +8,17 @@ from itertools import chain, pairwise
 from sentstat.text.encoder import Encoder
 from sentstat.text.stems import stem_words
 
-_CHARACTERS = 1000  # Of each text.
-_LEAST_WEIGHT = 0.5  # Lighter words, such as `the`, name nothing.
-_IN_PHRASE = 0.5  # A word gives way to a phrase that is so much of its use.
+_CHARACTERS = 1000  # Only the start of each text is read.
+_LEAST_WEIGHT = 0.5  # Words of less weight, such as `the`, are never keywords.
+_IN_PHRASE = 0.5  # A phrase replaces its word if it is this share of the word's occurrences.
 
 
 class Keywords:
     """Counts the texts that hold each word, and each pair of adjacent ones."""
 
     def __init__(self, encoder: Encoder, texts: list[str]) -> None:
-        model, tokens = (
-            encoder.model,
-            encoder.tokenize([text[:_CHARACTERS] for text in texts], repeats=True),
-        )
+        model = encoder.model
+        tokens = encoder.tokenize([text[:_CHARACTERS] for text in texts], repeats=True)
         split = tokens.words()
         weights = dict(
             zip(chain.from_iterable(split), model.row_weights[tokens.rows].tolist(), strict=True)
@@ -47,11 +45,9 @@ class Keywords:
         held = [self._held[at] for at in texts]
         inside, others = Counter(chain.from_iterable(held)), len(self._held) - len(held)
 
-        def merit(name: str) -> tuple[float, str]:
-            share, elsewhere = (
-                inside[name] / len(held),
-                (self._counts[name] - inside[name] + 1) / (others + 2),
-            )
+        def rank(name: str) -> tuple[float, str]:
+            share = inside[name] / len(held)
+            elsewhere = (self._counts[name] - inside[name] + 1) / (others + 2)
             lift = math.log(1 + share / elsewhere) if share > elsewhere or not others else 0.01
             return -share * lift * min(1, self._weights[name]), name
 
@@ -60,7 +56,7 @@ class Keywords:
             key=lambda name: (-inside[name], name),
         )
         chosen, used = [], set[str]()
-        for word in sorted((name for name in inside if " " not in name), key=merit)[: 10 * count]:
+        for word in sorted((name for name in inside if " " not in name), key=rank)[: 10 * count]:
             common = (each for each in phrases[:50] if inside[each] >= _IN_PHRASE * inside[word])
             for name in [*(each for each in common if word in each.split()), word]:
                 if used.isdisjoint(stems := {self._stems[part] for part in name.split()}):

@@ -1,4 +1,4 @@
-"""Places in the plane at which each text is near its nearest."""
+"""A two-dimensional layout that keeps each text close to its nearest neighbours."""
 
 import math
 
@@ -28,7 +28,7 @@ def layout(space: Neighbourhoods) -> Floats:
 
 
 def middle(places: Floats) -> Floats:
-    """The one of some places that has the most of the others close by."""
+    """The one of these places at which their density is highest."""
     some = places[:: 1 + len(places) // 300]
     return some[(1 / (1 + ((some[:, None] - some) ** 2).sum(2))).sum(1).argmax()]
 

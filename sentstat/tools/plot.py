@@ -31,7 +31,7 @@ Row = tuple[int, str, Sequence[str]]
 
 @dataclass(frozen=True)
 class Plotted:
-    """`points` of the file's `rows` are on the page."""
+    """The page at `output` shows so many `points`, of the file's `rows`."""
 
     output: Path
     points: int
@@ -46,11 +46,11 @@ def plot_file(
     color: str | None = None,
     points: int = PLOT_POINTS,
 ) -> Plotted:
-    """Map the rows that have words, or a seeded sample of `points` of them, with their topics named.
+    """Write a map of a `file` by the `encoder`, with its topics named. Returns what was written.
 
-    They are coloured by topic, or by the column that `color` names. By default `output` is the file's stem
-    + `.map.html`. Raises `SentstatError` if the file cannot be read or has no words, or the page cannot be
-    written.
+    It shows the rows that have words, or a seeded sample of `points` of them. They are coloured by topic,
+    or by the column that `color` names. By default `output` is the file's stem + `.map.html`. Raises
+    `SentstatError` if the file cannot be read or has no words, or the page cannot be written.
     """
     if not 1 <= points <= MOST_POINTS:
         raise SentstatError(f"a map holds from 1 to {MOST_POINTS:,} points, not {points:,}")
@@ -127,11 +127,9 @@ def _save(
     rows = [rows[at] for at in np.sort(order[: max(1, fitting)])]
     texts = [text for _, text, _ in rows]
     space = Neighbourhoods(encoder, texts)
-    places, groups, keywords = (
-        layout(space),
-        space.groups(None)[space.points],
-        Keywords(encoder, texts),
-    )
+    places = layout(space)
+    groups = space.groups(None)[space.points]
+    keywords = Keywords(encoder, texts)
     names, regions = dict[int, str](), []
     for group in np.argsort(-np.bincount(groups), kind="stable").tolist():
         members = np.flatnonzero(groups == group)

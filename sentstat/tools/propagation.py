@@ -7,8 +7,8 @@ from sentstat.index.graph import links, neighbours
 from sentstat.sparse import add_rows
 
 # Chosen on the training splits of BANKING77 and HWU64.
-_NEIGHBOURS, _ROUNDS, _PASSED_ON = 10, 10, 0.8
-_EXAMPLE_WEIGHT, _DOUBT = 50, 0.003
+_NEIGHBOURS, _ROUNDS, _NEIGHBOUR_SHARE = 10, 10, 0.8
+_EXAMPLE_WEIGHT, _SMOOTHING = 50, 0.003
 
 
 class Propagation:
@@ -24,12 +24,14 @@ class Propagation:
         first, second, strengths = links(vectors, _NEIGHBOURS, threads)
         spread = own = np.vstack([_EXAMPLE_WEIGHT * beliefs[:examples], beliefs[examples:]])
         for _ in range(_ROUNDS):
-            spread = add_rows((1 - _PASSED_ON) * own, first, spread, second, _PASSED_ON * strengths)
-        spread /= spread.sum(0) ** 0.5  # A class that happens to start large would take over.
+            spread = add_rows(
+                (1 - _NEIGHBOUR_SHARE) * own, first, spread, second, _NEIGHBOUR_SHARE * strengths
+            )
+        spread /= spread.sum(0) ** 0.5  # Without this, a class that starts large takes over.
         self._beliefs = spread / spread.sum(1, keepdims=True)
 
     def votes(self, vectors: Floats) -> Floats:
         """(n, classes), all positive: the beliefs of each embedding's nearest rows, by their nearness."""
         texts, rows, cosines = neighbours(vectors, self._vectors, _NEIGHBOURS, self._threads)
-        votes = np.full((len(vectors), self._beliefs.shape[1]), _DOUBT, np.float32)
+        votes = np.full((len(vectors), self._beliefs.shape[1]), _SMOOTHING, np.float32)
         return add_rows(votes, texts, self._beliefs, rows, cosines.clip(min=0) ** 3)

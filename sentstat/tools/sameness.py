@@ -26,15 +26,15 @@ _NOT_ALPHANUMERIC = bytes(byte for byte in range(256) if not bytes([byte]).isaln
 
 def first_of_same(texts: Sequence[str]) -> list[int]:
     """For each text, the index of the first text that it is the same as, which may be its own."""
-    outlines = [hash(_outline(text)) for text in texts]
-    shared = Counter(outlines)
+    keys = [hash(_blocking_key(text)) for text in texts]
+    shared = Counter(keys)
     firsts = list(range(len(texts)))
     # A text in capitals has lost its case, so it is the same as any text with its letters.
     by_case: dict[str, int] = {}
     by_letters: dict[str, int] = {}
     in_capitals: dict[str, int] = {}
     for index, text in enumerate(texts):
-        if shared[outlines[index]] == 1:
+        if shared[keys[index]] == 1:
             continue
         tidy = _tidy(text)
         letters = _WORD.sub(lambda word: word[0].lower(), tidy)
@@ -42,7 +42,7 @@ def first_of_same(texts: Sequence[str]) -> list[int]:
         if tidy.isupper():
             firsts[index] = in_capitals.setdefault(letters, first)
             continue
-        # A text in capitals stands for the first spelling after it, and for no other.
+        # A text in capitals matches only the first mixed-case spelling that follows it.
         spelling = _WORD.sub(_without_initial_capital, tidy)
         free = first == in_capitals.get(letters) and texts[first].isupper()
         firsts[index] = by_case.setdefault(spelling, first if free else index)
@@ -61,15 +61,13 @@ def differing_words(old: str, new: str) -> tuple[list[str], list[str]]:
     while a and b and a[-1] == b[-1]:
         del a[-1], b[-1]
     in_a, in_b = set(a), set(b)
-    removed, added = (
-        [word for word in a if word not in in_b],
-        [word for word in b if word not in in_a],
-    )
+    removed = [word for word in a if word not in in_b]
+    added = [word for word in b if word not in in_a]
     return (removed, added) if removed or added else (a, b)
 
 
-def _outline(text: str) -> bytes:
-    """A text's ASCII letters and digits. They are quick to find, and the same texts have the same."""
+def _blocking_key(text: str) -> bytes:
+    """A text's ASCII letters and digits. Only texts that share these need to be compared."""
     decomposed = unicodedata.normalize("NFD", text).lower()
     return decomposed.encode("ascii", "ignore").translate(None, _NOT_ALPHANUMERIC)
 
@@ -78,7 +76,7 @@ def _tidy(text: str) -> str:
     text = " ".join(unicodedata.normalize("NFC", text).translate(_KINDS).split())
     text = _DOUBLE_QUOTE.sub("'", _SPACE_BEFORE_MARK.sub("", text))
     body = text.rstrip(_CLOSING)
-    # Dots that stand apart, as in `cd ..`, close nothing.
+    # Dots after a space, as in `cd ..`, are not closing punctuation.
     keeps = body.endswith((" ", "/")) or (body[-1:].isdigit() and text[len(body) :] == "!")
     return text if keeps else body
 

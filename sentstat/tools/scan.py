@@ -36,8 +36,8 @@ def changed_regions(vectors: Floats, counts: Indices, random: np.random.Generato
         # A large change would make all else seem to shrink, so the usual mix is that of what is left.
         usual = left.sum(1) if (2 * left.sum(1) >= totals).all() else totals
         new = left[1, :, None].astype(np.int32)
-        (surprise,), ((start, end),) = _scan(order, offsets, left.sum(0), new, usual, table)
-        if surprise <= cutoff:
+        (ratio,), ((start, end),) = _scan(order, offsets, left.sum(0), new, usual, table)
+        if ratio <= cutoff:
             return regions
         points = order[start:end][left[:, order[start:end]].any(0)]
         grew = bool((left[:, points].sum(1) / usual).argmax())
@@ -74,16 +74,14 @@ def _rankings(vectors: Floats, random: np.random.Generator) -> tuple[Indices, In
 def _scan(
     order: Indices, offsets: Indices, sizes: Indices, new: Any, totals: Indices, table: Any
 ) -> Any:
-    """For each column of `new`, the most surprising start of a list: its surprise, and its span in `order`.
+    """For each column of `new`, the best log-likelihood ratio of a list's prefix, and its span in `order`.
 
     `sizes` has each point's rows, and `new` (points, columns) how many of them are new.
     """
     columns = new.shape[1]
-    best, spans, sums = (
-        np.zeros(columns),
-        np.zeros((columns, 2), np.int64),
-        np.zeros(columns, np.int32),
-    )
+    best = np.zeros(columns)
+    spans = np.zeros((columns, 2), np.int64)
+    sums = np.zeros(columns, np.int32)
     for number in range(len(offsets) - 1):
         first, last = offsets[number], offsets[number + 1]
         rows = tested = 0
@@ -92,21 +90,20 @@ def _scan(
             own, rows = new[order[at]], rows + sizes[order[at]]
             for column in range(columns):
                 sums[column] += own[column]
-            if (
-                rows < max(4, 1.08 * tested) and at < last - 1
-            ):  # Regions grow by a twelfth at a time.
+            # A region is tested each time that it has grown by 8%.
+            if rows < max(4, 1.08 * tested) and at < last - 1:
                 continue
             tested = rows
             for column in range(columns):
-                found = surprise_of(sums[column], rows, totals, table)
+                found = log_likelihood_ratio(sums[column], rows, totals, table)
                 if found > best[column]:
                     best[column], spans[column, 0], spans[column, 1] = found, first, at + 1
     return best, spans
 
 
 @inlined_step
-def surprise_of(new: int, rows: int, totals: Indices, table: Any) -> float:
-    """The log-likelihood ratio of a region's having a mix of its own. `table[n]` is n ln n."""
+def log_likelihood_ratio(new: int, rows: int, totals: Indices, table: Any) -> float:
+    """For a region's own share of new rows, against one share for all. `table[n]` is n ln n."""
     old, whole = rows - new, totals[0] + totals[1]
     inside = table[old] + table[new] - table[rows]
     outside = table[totals[0] - old] + table[totals[1] - new] - table[whole - rows]

@@ -24,12 +24,14 @@ def search(
     *,
     by: str = "hybrid",
 ) -> list[list[Hit]]:
-    """Each query's `k` best rows or passages, best first.
+    """Returns the `k` best rows or passages of a `corpus` for each of the `queries`, best first.
 
-    corpus: texts, or the paths of tables, documents and folders. A lone string is one query, but as the
-    corpus it is a path. by: `hybrid` ranks by words and meaning together, and `kl` exactly by
-    `encoder.similarity(query, row)`. A text with no words neither finds nor is found.
-    Raises `SentstatError` if a named table cannot be read or the files hold no text.
+    The corpus may hold documents. A lone string is one query, but as the corpus it is a path. `by` is
+    `hybrid`, to rank by words and meaning together, or `kl`, to rank exactly by the `encoder`'s
+    `similarity(query, row)`. A text with no words neither finds nor is found.
+
+    Raises `SentstatError` if a named table cannot be read, the files hold no text, `k` is under 1 or
+    there is no such ranking.
     """
     asked = checked(queries, k, by)
     documents = corpus if isinstance(corpus, Documents) else Documents(corpus, "Searching")

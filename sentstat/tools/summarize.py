@@ -21,17 +21,20 @@ _TYPICAL = 20  # The rows of each topic that may stand for it.
 
 @dataclass(frozen=True)
 class Summary:
-    """The chosen rows by index, in order, and KL(q(c|all rows) || q(c|these)) in nats."""
+    """The chosen `rows` by index, in order, and the `divergence` KL(q(c|all rows) || q(c|these)) in
+    nats.
+    """
 
     rows: dict[int, str]
     divergence: float
 
 
 def summarize(encoder: Encoder, corpus: Corpus, k: int = 5) -> Summary:
-    """`k` rows with different words, or all there are: a typical one from each of `k` topics.
+    """Returns a typical row from each of `k` topics of a `corpus`, or fewer if few rows differ.
 
-    The corpus streams past once. Every row counts toward the whole, and the summary is chosen from a seeded
-    sample. Raises `SentstatError` if the corpus cannot be read or has no words, or `k` is out of range.
+    The corpus streams past the `encoder` once. Every row counts toward the whole, and the summary is
+    chosen from a seeded sample. Raises `SentstatError` if the corpus cannot be read or has no words, or
+    `k` is not from 1 to 1,000.
     """
     if not 1 <= k <= LONGEST_SUMMARY:
         raise SentstatError(f"k must be from 1 to {LONGEST_SUMMARY}, not {k}")
@@ -67,10 +70,8 @@ def typical_rows(
 ) -> tuple[list[int], float]:
     """`sentstat.sets.summarize` for texts, at equal evidence. Returns their indices and the KL."""
     elements = encoder.statistics(texts)[None]
-    whole, usual = (
-        elements.union() if whole is None else whole,
-        np.float32(elements.evidence.mean()),
-    )
+    whole = elements.union() if whole is None else whole
+    usual = np.float32(elements.evidence.mean())
 
     def head(statistics: Statistics) -> Gaussian:
         return encoder.model.head(statistics.at_evidence(usual))

@@ -21,7 +21,10 @@ MOST_TOPICS = 1000
 
 @dataclass(frozen=True)
 class Topic:
-    """`words` set it apart, `examples` are typical texts, and `rows` are the indices of all of its rows."""
+    """`words` set it apart, `examples` are typical texts, and `rows` are the indices of all of its rows.
+
+    `size` counts those, and `name` is its first three words.
+    """
 
     words: list[str]
     examples: list[str]
@@ -45,10 +48,11 @@ class Topics:
 
 
 def topics(encoder: Encoder, corpus: Corpus, k: int | None = None, *, seed: int = 0) -> Topics:
-    """Divide a corpus into `k` topics, or as many as suit it. It is held in memory.
+    """Returns the `k` topics of a `corpus`, or as many as suit it. It is held in memory.
 
-    There are fewer than `k` only if few rows differ. Raises `SentstatError` if the corpus cannot be read
-    or has no words, or `k` is not from 1 to `MOST_TOPICS`.
+    The `encoder` is adapted to a sample, which `seed` draws. There are fewer than `k` only if few rows
+    differ. Raises `SentstatError` if the corpus cannot be read or has no words, or `k` is not from 1 to
+    1,000.
     """
     if k is not None and not 1 <= k <= MOST_TOPICS:
         raise SentstatError(f"k must be from 1 to {MOST_TOPICS}, not {k}")
@@ -70,9 +74,11 @@ def topics(encoder: Encoder, corpus: Corpus, k: int | None = None, *, seed: int 
 def topics_file(
     encoder: Encoder, file: Corpus, output: Path | str, k: int | None = None, *, seed: int = 0
 ) -> Topics:
-    """`topics`, and a table of the input's columns and `topic`, in the format of the output's name.
+    """Returns `topics` of a `file`, and writes its columns and `topic` to the table `output`.
 
-    A topic is written as its number from 1 and its name, so the table can serve as a classifier's examples.
+    `encoder`, `k` and `seed` are as in `topics`. A topic is written as its number from 1 and its name, so
+    the table can serve as a classifier's examples. Raises what `topics` does, and `SentstatError` if the
+    output cannot be written.
     """
     check_table(output := Path(output))
     with (

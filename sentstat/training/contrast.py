@@ -27,7 +27,7 @@ _COMMA = "0comma0"  # A word to stand for the comma, which the tokeniser drops.
 _STEMS, _NEIGHBOURS = 20_000, 64
 _ATTRACTION, _REPULSION = 1.15, 0.63
 _RARE_LISTING = 1 / 3000  # The share of their occurrences at which two stems start to contrast.
-_HALF_TRUST = 500  # Occurrences at which a pair gets half of its change.
+_HALF_CHANGE = 500  # A pair that occurs this often gets half of its change.
 _ANCHOR, _SWEEPS, _BLOCK = 0.2, 6, 128
 
 
@@ -50,7 +50,7 @@ def learn_contrasts(
     chances = np.sqrt(occurrences[:, None] * occurrences[neighbours])
     contrast = np.log1p(listed / (chances + 1) / _RARE_LISTING)
     # A pair that the corpus seldom holds stays as it is, whether or not it is listed.
-    trust = chances / (chances + _HALF_TRUST)
+    trust = chances / (chances + _HALF_CHANGE)
     change = trust * (_ATTRACTION * (1 - cosines) - _REPULSION * contrast)
     targets = (cosines * (1 + change)).clip(-0.1, 1)
 

@@ -33,9 +33,12 @@ _PIPELINE_CHARACTERS = 50_000_000
 class CorpusSpec:
     """Which sentences to train on.
 
-    `column`, `encoding`, `format`, `header` and `sheet` are as in `sentstat.Source`.
-    limit: stop after this many. exclude: files, or folders of them, such as evaluation data; a
-    sentence with the same words as any line or cell in them is left out.
+    - `sources`: files, folders, or data sets on the Hugging Face Hub as `OWNER/NAME[:CONFIG]`.
+    - `language`: its ISO 639-1 code.
+    - `column`, `encoding`, `format`, `header`, `sheet`: as in `sentstat.Source`.
+    - `limit`: the most sentences to take.
+    - `exclude`: files or folders, such as evaluation data. A sentence with the same words as any line or
+      cell in them is left out.
     """
 
     sources: Sequence[str]
@@ -49,16 +52,16 @@ class CorpusSpec:
     sheet: str | None = None
 
     def readings(self) -> list[Source]:
-        """Each source with the options for reading it."""
+        """Returns each source with the options for reading it."""
         options = (self.column, self.encoding, self.format, self.header, self.sheet)
         return [Source(source, *options) for source in self.sources]
 
     def description(self) -> str:
-        """What is read, for a person."""
+        """Returns what is read, in words."""
         return ", ".join(map(description, self.readings()[:3])) + ", ..." * (len(self.sources) > 3)
 
     def files(self) -> list[Path]:
-        """Every local file that is read."""
+        """Returns every local file that is read."""
         return Source([source for source in self.sources if not is_hub_name(source)]).paths()
 
     def excluded_files(self) -> list[Path]:
@@ -135,7 +138,7 @@ def prepare_corpus(spec: CorpusSpec) -> Sentences:
 
 
 def _stamp(file: Path) -> tuple[str, int, int]:
-    """What tells that a file has changed. A stream is always new."""
+    """Values that change when the file does. Those of a stream differ at every call."""
     if is_stream(file):
         return str(file), 0, time.time_ns()
     return str(file.resolve()), file.stat().st_size, file.stat().st_mtime_ns
@@ -156,7 +159,7 @@ def _splitter(language: str) -> Any:
 
     try:
         splitter = spacy.blank(language)
-    except ImportError:  # spaCy lacks the language, or wants a segmenter that splitting can spare.
+    except ImportError:  # spaCy lacks the language, or its word segmenter, which is not needed.
         splitter = spacy.blank("xx")
     splitter.add_pipe("sentencizer")
     splitter.max_length = math.inf  # type: ignore[assignment]

@@ -60,10 +60,8 @@ def every_field(path: Path, encoding: str) -> Iterator[str]:
         ]
     else:
         # As JSON Lines, an object is one row however many arrays it holds.
-        texts, whole = (
-            [],
-            replace(source, header=False, format=Kind.JSONL if kind is Kind.JSON else kind),
-        )
+        texts = []
+        whole = replace(source, header=False, format=Kind.JSONL if kind is Kind.JSON else kind)
         with (
             suppress(NoRowsError),
             open_corpus(whole, not_text=None) as reader,
@@ -108,7 +106,7 @@ def _hub_texts(source: str, column: str) -> Iterator[str]:
 
 @contextmanager
 def _reading(source: str) -> Iterator[None]:
-    """`datasets` passes on the errors of Arrow, pandas, fsspec and HTTP, which share no base."""
+    """Report any error: `datasets` passes on those of Arrow, pandas, fsspec and HTTP."""
     try:
         yield
     except SentstatError:

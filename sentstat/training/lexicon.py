@@ -8,7 +8,6 @@ from hashlib import shake_128
 
 import numpy as np
 import scipy.sparse
-import wordfreq
 from numpy.typing import NDArray
 
 from sentstat.arrays import Array, Floats, Indices, unit_rows
@@ -65,7 +64,7 @@ def build_lexicon(
     weighted: Counting = "logarithm" if recipe.repeats else "once"
     rules = Vocabulary.empty(weighted if recipe.weighted else "every", recipe.identifiers)
     rows = _rows_by_word(vectors, rules)
-    if recipe.identity:  # Vectors make all numbers alike, so a code of its own serves one better.
+    if recipe.identity:  # GloVe makes all numbers alike, so each gets a random code instead.
         rows = {word: row for word, row in rows.items() if not "0" <= word[0] <= "9"}
     if len(rows) < 2:
         raise SentstatError("the word vectors hold fewer than two usable words")
@@ -162,6 +161,8 @@ def _frequencies(
     words: list[str], rules: Vocabulary, corpus: Sentences, language: str
 ) -> tuple[NDArray[np.float64], str]:
     """From `wordfreq` where it has the language: one corpus makes everyday words look rare."""
+    import wordfreq  # The networks import this module, and run without it.
+
     if language in wordfreq.available_languages():
         general = wordfreq.get_frequency_dict(language)
         totals: Counter[str] = Counter()

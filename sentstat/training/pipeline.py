@@ -56,8 +56,19 @@ def train_from_sources(
     device: str | None = None,
     report: Callable[[str], None] = lambda message: None,
 ) -> Trained:
-    """Prepare the corpus and the lexicon, then `train_sentence_model`."""
-    # What can be refused quickly comes before the minutes that a corpus takes.
+    """Train a sentence model on the corpus in `spec`. Returns its `model`, and the `folder` of its log.
+
+    - `vectors`: a spaCy pipeline, a file of word vectors or a gensim-data name.
+    - `recipe`: one of `sentstat.training.recipe.RECIPES`.
+    - `steps`: by default, one pass over the corpus.
+    - `seed`: seeds everything random.
+    - `folder`: holds the checkpoint, from which a run resumes. By default it is in the cache.
+    - `device`: `cpu`, `cuda` or `mps`; by default the fastest.
+    - `report`: is called with each message about progress.
+
+    Raises `SentstatError` if an input cannot be read, and what `sentstat.core.train` does.
+    """
+    # Settings and vectors are checked first, since preparing a corpus takes minutes.
     where = choose_device(device)
     distributed.join(where)
     recipe = distributed.from_leader(lambda: _recipe_to_resume(recipe, folder))[0]
@@ -128,7 +139,7 @@ def train_sentence_model(
         folder,
         device=device,
         identity=identity,
-        # The default's products are so small that preparing each new shape costs more than it saves.
+        # The default's matrix products are so small that bfloat16's set-up costs more than it saves.
         bfloat16=not recipe.sphere,
     )
     (folder / _REFINED_NAME).unlink(missing_ok=True)

@@ -14,7 +14,7 @@ from sentstat.text.vocabulary import Vocabulary
 _COMMON_WORDS = 30_000  # Those whose misspellings are recognised.
 _MOST_NGRAMS = 24_576
 _PENALTY, _STEPS = 1.0, 12
-_LENGTH = 0.9  # Of a typical unknown word's vector from its spelling, beside its weight.
+_LENGTH = 0.9  # The length of a typical spelt vector, as a multiple of the word's weight.
 
 
 def learn_spelling(vocabulary: Vocabulary, vectors: Floats) -> tuple[Vocabulary, Floats]:
@@ -30,7 +30,7 @@ def learn_spelling(vocabulary: Vocabulary, vectors: Floats) -> tuple[Vocabulary,
     shares = np.repeat(sizes.clip(min=1) ** -0.5, sizes).astype(np.float32)
     sets = scipy.sparse.csr_array((shares, rows, offsets), shape=(len(sizes), count))
     targets = unit_rows(vectors[rare])
-    # Without their mean, all unknown words would be alike.
+    # The mean is removed, or all unknown words would be alike.
     fitted = _ridge(sets, targets - targets.mean(0))
     # Some words are left with no n-grams, such as those of three letters.
     lengths = np.linalg.norm(sets[sizes > 0][::10] @ fitted, axis=1)

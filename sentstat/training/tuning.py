@@ -29,8 +29,8 @@ STEPS = 300
 _BATCH, _RATE = 384, 0.001
 _MOST_TEXTS, _MOST_WORDS, _MOST_STEMS = 120_000, 10_000_000, 50_000
 _HELD_SHARE, _FEWEST_HELD, _MOST_HELD = 0.05, 10, 500
-_SHARES = (0.15, 0.3, 0.6, 1.0)  # Of the trained change, from which the held-out texts choose.
-_RIVALS, _TRIALS = 5000, 10
+_SHARES = (0.15, 0.3, 0.6, 1.0)  # The shares of the trained change that validation tries.
+_NEGATIVES, _TRIALS = 5000, 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,9 +98,11 @@ def train_from_model(
     folder: Path | None = None,
     device: str | None = None,
 ) -> Tuned:
-    """Adapt to the corpus and train on it, then keep as much of the training as helps on held-out texts.
+    """Adapt an `encoder` to a `corpus` and train it there, keeping as much as helps on held-out texts.
 
-    A run is resumed from `folder`, if one is given. Raises what `adapt` and `sentstat.core.train` do.
+    Returns the new `encoder`, and the `share` of the training's change that was kept. It trains for
+    `steps`, by default 300, from a `seed` on a `device`, and resumes from `folder` if one is given.
+    Raises what `Encoder.adapt` and `sentstat.core.train` do.
     """
     distributed.join(choose_device(device))
     adapted, stems, texts = distributed.from_leader(lambda: _prepare(encoder, corpus))
@@ -130,7 +132,7 @@ def train_from_model(
             identity=identity,
             bfloat16=False,
         )
-    share = _best_share(network, texts.take(held), texts.take(rest[:_RIVALS]))
+    share = _best_share(network, texts.take(held), texts.take(rest[:_NEGATIVES]))
     if not share:
         return untrained
     tuned = Encoder(_export(model, network, share), threads=encoder.threads)
@@ -153,14 +155,14 @@ def _prepare(encoder: Encoder, corpus: Corpus | Documents) -> tuple[Adapted, Ind
 
 
 @torch.no_grad()
-def _best_share(network: WordTable, held: Ragged, rivals: Ragged) -> float:
-    """The share at which a few words of a held-out text best find its other words, among the rivals.
+def _best_share(network: WordTable, held: Ragged, negatives: Ragged) -> float:
+    """The share at which a few words of a held-out text best find its other words, among the negatives.
 
     A gain counts only by as much as it exceeds its standard error.
     """
 
     def scores(share: float) -> Tensor:
-        generator, others, trials = Generator().manual_seed(0), network(rivals, None, share), []
+        generator, others, trials = Generator().manual_seed(0), network(negatives, None, share), []
         for _ in range(_TRIALS):
             few = held.random_few(Matching.words, generator)
             queries = network(held, few, share)

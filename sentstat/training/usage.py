@@ -27,14 +27,12 @@ _BEFORE_NOUNS = {
 }
 _PRIOR_OCCURRENCES, _FLOOR = 30, 0.2
 # A misspelling is rare in edited text, far rarer than its word, and used in the same way.
-_SELDOM, _ESTABLISHED, _RATIO, _LEAST_COSINE, _LEAST_LETTERS, _LEAST_RANK = (
-    15,
-    100,
-    100,
-    0.25,
-    7,
-    5000,
-)
+_SELDOM = 15
+_ESTABLISHED = 100
+_RATIO = 100
+_LEAST_COSINE = 0.25
+_LEAST_LETTERS = 7
+_LEAST_RANK = 5000
 
 
 def weigh_nouns(lexicon: "Lexicon", sentences: Iterable[list[str]], power: float) -> "Lexicon":
@@ -75,10 +73,8 @@ def misspellings(
         )
         tokens = known.tokenize([words[at] for at in suspects])
         typos = np.flatnonzero(tokens.kinds == MISSPELT)
-        typed, meant = (
-            suspects[typos],
-            established[tokens.pieces.rows[tokens.pieces.offsets[typos]]],
-        )
+        typed = suspects[typos]
+        meant = established[tokens.pieces.rows[tokens.pieces.offsets[typos]]]
         cosines = (unit_rows(vectors[typed]) * unit_rows(vectors[meant])).sum(1)
         found[typed] = (counts[meant] >= _RATIO * (counts[typed] + 1)) & (cosines >= _LEAST_COSINE)
         found[typed] &= np.array(

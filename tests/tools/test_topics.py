@@ -10,7 +10,7 @@ from sklearn.metrics import normalized_mutual_info_score, silhouette_score
 from sentstat import compare, read_examples, summarize, topics
 from sentstat.arrays import unit_rows
 from sentstat.tools.clusters import _silhouette
-from sentstat.tools.scan import surprise_of
+from sentstat.tools.scan import log_likelihood_ratio
 
 THEMES = [
     "printer paper ink toner cartridge jam tray scanner",
@@ -107,7 +107,7 @@ def test_wholly_different_files_are_new_and_gone(encoder):
 def test_the_statistics_are_the_textbook_ones():
     statistic = chi2_contingency([[3, 20], [97, 130]], False, "log-likelihood").statistic
     table = xlogy(np.arange(251), np.arange(251))
-    assert 2 * surprise_of.py_func(20, 23, [100, 150], table) == pytest.approx(statistic)
+    assert 2 * log_likelihood_ratio.py_func(20, 23, [100, 150], table) == pytest.approx(statistic)
     random = np.random.default_rng(0)
     vectors, groups = (
         unit_rows(np.float32(random.normal(size=(60, 5)))),
