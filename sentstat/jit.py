@@ -15,10 +15,13 @@ from typing import Any
 import numba
 import numba.extending
 from llvmlite import ir
-from numba.core import cgutils, event, types
+from numba.core import caching, cgutils, event, types
+from numba.core.runtime import rtsys
 
 LINE = 64
 """The bytes in a cache line, which the vector operations take at once."""
+AHEAD = 32
+"""How many rows ahead `add_nibbles` prefetches."""
 MIDDLE = 7.5
 """The middle of a half-byte's range, which stands for zero."""
 
@@ -59,8 +62,17 @@ def kernel(function: Callable[..., Any]) -> Any:
     function.__qualname__ += f"_{_STAMP:08x}"
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError):  # Raised when no folder is writable.
-        compiled.enable_caching()
+        compiled._cache = _Cache(function)
     return compiled
+
+
+class _Cache(caching.FunctionCache):
+    """Numba's cache, but a kernel is loaded without first importing the whole compiler and SciPy."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
 
 def on_compile(notify: Callable[[], None]) -> None:
@@ -91,9 +103,33 @@ def _load(builder: Any, address: Any, kind: Any) -> Any:
     return builder.load(builder.bitcast(address, kind.as_pointer()), align=1)
 
 
-def _repeated(builder: Any, value: Any) -> Any:
-    first = builder.insert_element(ir.VectorType(value.type, LINE)(None), value, _INT(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_INT, LINE)(None))
+def _repeated(builder: Any, value: Any, lanes: int = LINE) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, _INT(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INT, lanes)(None))
+
+
+def _interleaved(builder: Any, a: Any, b: Any) -> Any:
+    """a[0], b[0], a[1], b[1] and so on."""
+    lanes = a.type.count
+    order = [at // 2 + at % 2 * lanes for at in range(2 * lanes)]
+    return builder.shuffle_vector(a, b, ir.VectorType(_INT, 2 * lanes)(order))
+
+
+def _prefetch(builder: Any, address: Any) -> None:
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    read, keep, data = _INT(0), _INT(3), _INT(1)
+    builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), read, keep, data])
+
+
+@intrinsic
+def pointer(typing_context: Any, address: Any) -> Any:
+    """An integer address as a pointer, for `numba.carray`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.inttoptr(arguments[0], cgutils.voidptr_t)
+
+    return types.voidptr(types.intp), generate
 
 
 @intrinsic
@@ -171,11 +207,7 @@ def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
     """Ask for the cache line that holds item `index` of the flattened array."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, array, *arguments)
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        read, keep, data = _INT(0), _INT(3), _INT(1)
-        builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), read, keep, data])
+        _prefetch(builder, _address(context, builder, array, *arguments))
 
     return types.void(array, types.intp), generate
 
@@ -229,33 +261,47 @@ def add_nibbles(
 
     For each word from `first` to `last`, the line starts at `starts[word] + column`. The low halves of
     its bytes, less `MIDDLE` and times `scales[word]`, go to `sums[column:]`, and the high halves to the
-    same place in the second half of `sums`. Unless `resume`, the sums start from zero.
+    same place in the second half of `sums`. Unless `resume`, the sums start from zero. `starts` must
+    go on for `AHEAD` items after `last`.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         out, offset, rows, row_starts, row_scales, begin, end, keep = arguments
         address, number = partial(_address, context, builder), ir.FloatType()
-        integers, floats = ir.VectorType(_INT, LINE), ir.VectorType(number, LINE)
-        half = builder.lshr(context.make_array(sums)(context, builder, out).nitems, offset.type(1))
-        targets = [address(sums, out, at, LINE) for at in (offset, builder.add(offset, half))]
-        running = [cgutils.alloca_once_value(builder, floats(None)) for _ in targets]
+        lanes = LINE // 4
+        integers, floats = ir.VectorType(_INT, lanes), ir.VectorType(number, lanes)
+
+        def line_of(word: Any) -> Any:
+            start = builder.add(builder.load(address(starts, row_starts, word)), offset)
+            return address(table, rows, start, LINE)
+
+        # The line is read as 32-bit lanes. Sum k takes half-byte k of each lane where it lies, which
+        # saves a shift, and so is 16 ** k times too large.
+        running = [cgutils.alloca_once_value(builder, floats(None)) for _ in range(8)]
         total_scale = cgutils.alloca_once_value(builder, number(0))
         with cgutils.for_range(builder, end, start=begin) as loop:
-            start = builder.add(builder.load(address(starts, row_starts, loop.index)), offset)
-            line = _load(builder, address(table, rows, start, LINE), ir.VectorType(_BYTE, LINE))
-            line = builder.zext(line, integers)
+            _prefetch(builder, line_of(builder.add(loop.index, loop.index.type(AHEAD))))
+            line = _load(builder, line_of(loop.index), integers)
             scale = builder.load(address(scales, row_scales, loop.index))
             builder.store(builder.fadd(builder.load(total_scale), scale), total_scale)
-            halves = builder.and_(line, integers(15)), builder.lshr(line, integers(4))
-            for total, nibbles in zip(running, halves, strict=True):
+            parts = [builder.and_(line, integers(15 << 4 * k)) for k in range(7)]
+            parts.append(builder.lshr(line, integers(28)))  # In place, it would reach the sign bit.
+            for total, nibbles in zip(running, parts, strict=True):
                 values = builder.sitofp(nibbles, floats)
-                term = builder.fmul(values, _repeated(builder, scale), flags=["contract"])
+                term = builder.fmul(values, _repeated(builder, scale, lanes), flags=["contract"])
                 builder.store(builder.fadd(builder.load(total), term, flags=["contract"]), total)
+        exact = [
+            builder.fmul(builder.load(total), floats(16.0 ** -(k % 7)))
+            for k, total in enumerate(running)
+        ]
         middle = _repeated(builder, builder.fmul(builder.load(total_scale), number(MIDDLE)))
-        for total, target in zip(running, targets, strict=True):
-            before = builder.select(keep, _load(builder, target, floats), floats(None))
-            after = builder.fadd(before, builder.fsub(builder.load(total), middle))
-            builder.store(after, builder.bitcast(target, floats.as_pointer()), align=1)
+        half = builder.lshr(context.make_array(sums)(context, builder, out).nitems, offset.type(1))
+        mix = partial(_interleaved, builder)
+        for at, (a, b, c, d) in ((offset, exact[::2]), (builder.add(offset, half), exact[1::2])):
+            total, target = mix(mix(a, c), mix(b, d)), address(sums, out, at, LINE)
+            before = builder.select(keep, _load(builder, target, total.type), total.type(None))
+            after = builder.fadd(before, builder.fsub(total, middle))
+            builder.store(after, builder.bitcast(target, total.type.as_pointer()), align=1)
 
     index = types.intp
     return types.void(sums, index, table, starts, scales, index, index, types.boolean), generate

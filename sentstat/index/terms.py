@@ -19,6 +19,7 @@ import numpy as np
 from sentstat.arrays import Bytes, Indices, Keys
 from sentstat.jit import inlined_step, kernel, lowest_bit, prefetch
 from sentstat.text.lookup import find
+from sentstat.text.memory import no_arena
 from sentstat.text.model import SentenceModel
 from sentstat.text.pieces import LONGEST, bits_above, part_cuts, without_accents
 from sentstat.text.scanner import hash_word, scan
@@ -88,7 +89,9 @@ def _stem_keys(model: SentenceModel) -> Keys:
 def _terms(
     source: bytes, entries: Any, strings: Bytes, signs: bool, slots: Keys, stems: Keys
 ) -> Any:
-    buffer, cased, spans, _, keys, word_offsets = scan(source, entries, strings, signs, False)
+    buffer, cased, spans, _, keys, word_offsets = scan(
+        source, entries, strings, signs, False, no_arena()
+    )
     rows, room = np.empty(len(keys), np.int64), 0
     for word in range(len(keys)):
         prefetch(slots, keys[min(word + 16, len(keys) - 1)] & np.uint64(len(slots) - 1))

@@ -15,7 +15,7 @@ from sentstat.parallel import map_blocks
 from sentstat.sets import Statistics
 from sentstat.strings import Texts, as_list, check_texts
 from sentstat.text.model import SentenceModel, bundled_model
-from sentstat.text.pooling import aligned, pool
+from sentstat.text.pooling import UNIT, Tables, compiled_pool
 from sentstat.text.vocabulary import Tokens, join
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ Comparable: TypeAlias = Texts | Gaussian
 
 _BLOCK_CHARACTERS = 100_000
 _BLOCK_TEXTS = 1024
+_FLOAT = np.dtype(np.float32)
 
 
 class Encoder:
@@ -48,11 +49,7 @@ class Encoder:
         self.model = model
         self.threads = threads
         constants = np.column_stack([np.append(model.scales, [0, 0]), model.row_weights])
-        self._tables = (
-            *model.vocabulary.tables,
-            aligned(model.table),
-            constants.astype(np.float32),
-        )
+        self._tables = Tables(model.vocabulary.tables, model.table, constants.astype(np.float32))
         self._size = model.size
         self._mean_is_direction = model.head.keeps_direction
         self._probe = model.head.probe(model.size)
@@ -107,20 +104,24 @@ class Encoder:
         A text with no words gets zeros.
         """
         if self._mean_is_direction:
-            return self._pool(as_list(texts), unit=True)[0]
+            return self._totals(texts if type(texts) is list else as_list(texts), UNIT)
         return unit_rows(self.posterior(texts).mean)
 
     def _encode_joined(self, source: bytes, count: int) -> Floats:
         """`encode` on this thread, of `count` texts that `sentstat.text.vocabulary.join` has joined."""
         totals, evidence = self._empty(count)
-        pool(source, *self._tables, self._mean_is_direction, totals, evidence)
-        if self._mean_is_direction:
-            return totals
-        return unit_rows(self.model.head(Statistics(totals, evidence)).mean)
+        is_direction = self._mean_is_direction
+        compiled_pool()(source, self._tables.address, totals, UNIT if is_direction else evidence)
+        return (
+            totals
+            if is_direction
+            else unit_rows(self.model.head(Statistics(totals, evidence)).mean)
+        )
 
     def statistics(self, texts: Texts) -> Statistics:
         """Returns the pooled statistic of each of the `texts`. Those of a group add up to the group's."""
-        return Statistics(*self._pool(as_list(texts), unit=False))
+        evidence = np.empty(len(items := as_list(texts)), np.float32)
+        return Statistics(self._totals(items, evidence), evidence)
 
     def posterior(self, texts: Texts) -> Gaussian:
         """Returns q(c|text) for each of the `texts`, with mean and variance each (n, d).
@@ -191,25 +192,25 @@ class Encoder:
     def _empty(self, count: int) -> tuple[Floats, Floats]:
         return np.empty((count, self._size), np.float32), np.empty(count, np.float32)
 
-    def _pool(self, texts: list[str], unit: bool) -> tuple[Floats, Floats]:
-        totals, evidence = self._empty(len(texts))
+    def _totals(self, texts: list[str], evidence: Floats) -> Floats:
+        """Each text's pooled sum. Fills in `evidence`, unless that is `UNIT`."""
+        totals = np.empty((count := len(texts), self._size), _FLOAT)
         # Planning blocks would cost more than a few short texts do.
-        if 0 < len(texts) <= 128 and type(texts[0]) is str and len(texts[0]) < 1000:
-            pool(join(texts), *self._tables, unit, totals, evidence)
-            return totals, evidence
+        if count == 1 or (1 < count <= 128 and type(texts[0]) is str and len(texts[0]) < 1000):
+            compiled_pool()(join(texts), self._tables.address, totals, evidence)
+        else:
+            self._in_blocks(partial(self._pool, texts, totals, evidence), texts)
+        return totals
 
-        def work(block: slice) -> None:
-            source = join(texts[block], block.start)
-            pool(source, *self._tables, unit, totals[block], evidence[block])
-
-        self._in_blocks(work, texts)
-        return totals, evidence
+    def _pool(self, texts: list[str], totals: Floats, evidence: Floats, block: slice) -> None:
+        source = join(texts[block], block.start)
+        compiled_pool()(source, self._tables.address, totals[block], evidence[block])
 
     def _posterior_of(self, side: list[str] | Gaussian, block: slice) -> Gaussian:
         if isinstance(side, Gaussian):
             return side[block]
         totals, evidence = self._empty(block.stop - block.start)
-        pool(join(side[block], block.start), *self._tables, False, totals, evidence)
+        compiled_pool()(join(side[block], block.start), self._tables.address, totals, evidence)
         return self.model.head(Statistics(totals, evidence))
 
     def _as_queries(self, p: Gaussian, isotropic: bool) -> Floats:

@@ -9,6 +9,7 @@ import numpy as np
 
 from sentstat.arrays import Indices, Keys
 from sentstat.jit import inner_step, prefetch, step
+from sentstat.text.memory import allocate
 from sentstat.text.scanner import NUMBER_BIT
 
 _ROW_BITS = 22
@@ -45,55 +46,59 @@ def find(slots: Keys, key: Any) -> int:
 
 @step
 def look_up(
-    keys: Keys, offsets: Indices, slots: Keys, distinct: bool
-) -> tuple[Keys, Indices, Indices, Any, Indices]:
-    """Every word, or each `distinct` word of a text once.
+    keys: Keys, offsets: Indices, slots: Keys, distinct: bool, arena: Indices
+) -> tuple[Indices, Indices, Indices]:
+    """Keep every word, or each `distinct` word of a text once: `keys` and `offsets` change to suit.
 
-    Returns their keys, their rows, their indices in `keys`, how often each occurs, and new offsets.
+    Returns the kept words' rows, their former indices in `keys`, and how often each occurs.
     """
-    if distinct:
-        keys, indices, counts, offsets = _first_occurrences(keys, offsets)
-    else:
-        indices, counts = np.empty(len(keys), np.int64), np.empty(len(keys), np.int32)
-        for word in range(len(keys)):
-            indices[word], counts[word] = word, 1
-    rows = np.empty(offsets[-1], np.int64)
-    mask = np.uint64(len(slots) - 1)
-    for word in range(len(rows)):
-        prefetch(slots, keys[np.uint64(min(word + 24, len(rows) - 1))] & mask)
-        rows[word] = find(slots, keys[word])
-    return keys, rows, indices, counts, offsets
-
-
-@step
-def _first_occurrences(keys: Keys, offsets: Indices) -> tuple[Keys, Indices, Any, Indices]:
-    longest = 0
+    longest, words = 0, len(keys)
     for text in range(len(offsets) - 1):
         longest = max(longest, offsets[text + 1] - offsets[text])
     size = 16
-    while size < max(2 * longest, min(4 * len(keys), 2048)):
+    while size < max(2 * longest * distinct, min(8 * words, 2048)):
         size *= 2
-    # Each slot holds one more than the number of the last kept word to land in it. Words of earlier
-    # texts have lower numbers, so their slots read as free and the table is never cleared.
-    latest = np.empty(size, np.int64)
-    for slot in range(size):
+    memory = allocate(arena, 3 * words + size)
+    indices, counts = memory[:words], memory[words : 2 * words]
+    _keep_first(keys, offsets, distinct, slots, memory[3 * words :], indices, counts)
+    rows = memory[2 * words : 2 * words + offsets[-1]]
+    _find_all(keys, slots, rows)
+    return rows, indices, counts
+
+
+@inner_step
+def _keep_first(
+    keys: Keys,
+    offsets: Indices,
+    distinct: bool,
+    slots: Keys,
+    latest: Indices,
+    indices: Indices,
+    counts: Indices,
+) -> None:
+    # `latest` is a hash table. Each slot holds one more than the number of the last kept word to land in
+    # it. Words of earlier texts have lower numbers, so their slots read as free without being cleared.
+    for slot in range(len(latest)):
         latest[slot] = 0
-    mask = np.uint64(size - 1)
-    kept, indices = np.empty(len(keys), np.uint64), np.empty(len(keys), np.int64)
-    counts, kept_offsets = np.empty(len(keys), np.int32), np.empty(len(offsets), np.int64)
-    kept_offsets[0] = count = 0
+    mask, count, start = np.uint64(len(latest) - 1), 0, 0
     for text in range(len(offsets) - 1):
-        first = count
-        for index in range(offsets[text], offsets[text + 1]):
+        first, stop = count if distinct else len(keys), offsets[text + 1]
+        for index in range(start, stop):
             key = keys[np.uint64(index)]
+            prefetch(slots, key & np.uint64(len(slots) - 1))
             at = key & mask
-            while (latest[at] > first) & (kept[np.uint64(max(latest[at] - 1, 0))] != key):
+            while (latest[at] > first) & (keys[np.uint64(max(latest[at] - 1, 0))] != key):
                 at = (at + np.uint64(1)) & mask
-            # The word is written whether or not it is new, which spares the loop a branch.
+            # The word is written whether or not it is new, which avoids a mispredicted branch.
             new, end = latest[at] <= first, np.uint64(count)
-            kept[end], indices[end], counts[end] = key, index, 0
-            latest[at] = count + 1 if new else latest[at]
-            counts[np.uint64(latest[at] - 1)] += 1
+            number = count + 1 if new else latest[at]
+            keys[end], indices[end], counts[end], latest[at] = key, index, 0, number
+            counts[np.uint64(number - 1)] += 1
             count += new
-        kept_offsets[text + 1] = count
-    return kept, indices, counts, kept_offsets
+        offsets[text + 1], start = count, stop
+
+
+@inner_step
+def _find_all(keys: Keys, slots: Keys, rows: Indices) -> None:
+    for word in range(len(rows)):
+        rows[word] = find(slots, keys[word])

@@ -14,10 +14,11 @@ from typing import Any
 
 import numpy as np
 
-from sentstat.arrays import Bytes, Indices, Keys
+from sentstat.arrays import Bytes, Indices
 from sentstat.jit import bit_count, bytes_above, inner_step, lowest_bit, step
 from sentstat.text.edits import code_points, misspelt_row
 from sentstat.text.lookup import UNKNOWN, find, look_up
+from sentstat.text.memory import allocate
 from sentstat.text.scanner import hash_word, scan
 
 COUNTING, IDENTIFIERS, WORDS, NGRAMS = range(4)
@@ -30,6 +31,7 @@ KNOWN, CODE, PARTS, UNACCENTED, MISSPELT, SPELT = range(6)
 LONGEST = 62
 """In bytes. A longer unknown word is only its code."""
 NGRAM = 4
+_SCRATCH = LONGEST + 2
 _ACCENTED_LETTERS = 5  # In a shorter word, an accent is more often a tone or makes another word.
 # The factor of a word's own code, by how it was understood, and that of a word that stands in for it.
 _CODE_FACTORS = np.array([0, 1, 0.6, 0.2, 0.35, 0.6], np.float32)
@@ -38,59 +40,39 @@ _REPEATS = (1 + np.log(np.arange(64).clip(1))).astype(np.float32)
 
 
 @step
-def read(
-    source: bytes,
-    entries: Any,
-    strings: Bytes,
-    slots: Keys,
-    letters: Bytes,
-    edits: Any,
-    rules: Indices,
-    describing: bool,
-) -> Any:
-    """Split joined texts into words, and the words that count into pieces. Returns three tuples.
+def read(source: bytes, tables: Any, describing: bool, arena: Indices) -> Any:
+    """Split joined texts into words and their pieces, by a vocabulary's `tables`. Returns three tuples.
 
-    The scan: both buffers, spans and places. The words: keys, rows, indices among the scanned words,
-    counts, kinds, offsets of their pieces, and offsets by text. The pieces: rows, keys, factors, spans,
-    and offsets by text. Places, kinds, offsets of pieces and spans are filled in only if `describing`.
+    - The scan: both buffers, spans and places.
+    - The words: keys, rows, indices among the scanned words, counts, kinds, the offsets of their pieces,
+      and offsets by text.
+    - The pieces: rows, keys, factors, spans, and offsets by text.
+
+    Places, kinds, the offsets of pieces and their spans are filled in only if `describing`.
     """
+    entries, strings, slots, letters, edits, rules = tables
     buffer, cased, spans, places, keys, offsets = scan(
-        source, entries, strings, rules[IDENTIFIERS] != 0, describing
+        source, entries, strings, rules[IDENTIFIERS] != 0, describing, arena
     )
-    keys, rows, indices, counts, offsets = look_up(keys, offsets, slots, rules[COUNTING] != EVERY)
-    # The words that are not simply their rows, then one past the last word.
-    special, count = np.empty(len(rows) + 1, np.int64), 0
+    rows, indices, counts = look_up(keys, offsets, slots, rules[COUNTING] != EVERY, arena)
+    unknown = 0
     for word in range(len(rows)):
-        special[np.uint64(count)] = word
-        count += (rows[word] < 0) | describing
-    special[count] = room = len(rows)
-    for word in special[:count]:
-        room += 2 * min(spans[2 * indices[word] + 1] - spans[2 * indices[word]], LONGEST)
+        unknown += rows[word] < 0
+    # An unknown word has at most two more pieces for each of its bytes.
+    room = len(rows) + 2 * min(unknown * LONGEST, len(spans))
     described = (len(rows) + 1) * describing
-    words = (
-        keys,
-        rows,
-        indices,
-        counts,
-        np.empty(described, np.int64),
-        np.empty(described, np.int64),
-        offsets,
+    memory = allocate(
+        arena, 2 * described + len(offsets) + 4 * _SCRATCH + (3 + 2 * describing) * room
     )
-    pieces = (
-        np.empty(room, np.int64),
-        np.empty(room, np.uint64),
-        np.empty(room, np.float32),
-        np.empty(2 * room * describing, np.int64),
-        np.empty(len(offsets), np.int64),
-    )
-    scratch = (
-        np.empty(LONGEST + 2, np.int64),
-        np.empty(LONGEST + 2, np.int64),
-        np.empty(LONGEST + 2, np.uint64),
-        np.empty(LONGEST + 32, np.uint8),
-    )
-    known = slots, letters, edits, rules
-    _split(buffer, cased, spans, words, special[: count + 1], known, scratch, pieces)
+    kinds, memory = memory[:described], memory[described:]
+    piece_offsets, memory = memory[:described], memory[described:]
+    text_offsets, memory = memory[: len(offsets)], memory[len(offsets) :]
+    scratch, memory = memory[: 4 * _SCRATCH], memory[4 * _SCRATCH :]
+    piece_keys = memory[room : 2 * room].view(np.uint64)
+    factors = memory[2 * room : 3 * room].view(np.float32)
+    words = keys, rows, indices, counts, kinds, piece_offsets, offsets
+    pieces = memory[:room], piece_keys, factors, memory[3 * room :], text_offsets
+    _split(buffer, cased, spans, words, (slots, letters, edits, rules), scratch, pieces)
     return (buffer, cased, spans, places), words, pieces
 
 
@@ -100,41 +82,40 @@ def _split(
     cased: Bytes,
     spans: Indices,
     words: Any,
-    special: Indices,
     known: Any,
-    scratch: Any,
+    scratch: Indices,
     pieces: Any,
 ) -> None:
     keys, rows, indices, counts, kinds, piece_offsets, offsets = words
     piece_rows, _, factors, _, text_offsets = pieces
     rules = known[3]
-    filled = done = text = 0
-    for word in special:
-        # The known words before this one are copied as they are.
-        while text < len(offsets) and offsets[text] <= word:
-            text_offsets[text], text = filled + offsets[text] - done, text + 1
-        for at in range(np.uint64(word - done)):
-            source, target = np.uint64(done) + at, np.uint64(filled) + at
-            piece_rows[target], factors[target] = rows[source], _repeats(counts[source], rules)
-        filled, done = filled + word - done, word + 1
-        if len(piece_offsets):
-            piece_offsets[word] = filled
-        if word == len(rows):
-            break
-        start, stop = spans[2 * indices[word]], spans[2 * indices[word] + 1]
-        found, factor = (rows[word], keys[word], start, stop), _repeats(counts[word], rules)
-        kind, cuts, dots = KNOWN if rows[word] >= 0 else CODE, 0, 0
-        if kind == CODE and rules[IDENTIFIERS] and stop - start <= LONGEST:
-            cuts, dots = part_cuts(buffer, cased, start, stop)
-        if cuts | dots:
-            filled = _parts(buffer, start, stop, cuts, dots, factor, known, scratch, pieces, filled)
-            kind, factor = PARTS, factor * _CODE_FACTORS[PARTS]
-        if kind == CODE and _is_guessed(buffer, found, rules):
-            filled, kind = _guess(buffer, found, factor, known, scratch, pieces, filled)
-        else:
-            filled = _add(pieces, filled, found, factor)
-        if len(kinds):
-            kinds[word] = kind
+    filled = text_offsets[0] = 0
+    for text in range(len(offsets) - 1):
+        for word in range(np.uint64(offsets[text]), np.uint64(offsets[text + 1])):
+            factor = _repeats(counts[word], rules)
+            if rows[word] >= 0 and not len(kinds):
+                piece_rows[np.uint64(filled)], factors[np.uint64(filled)] = rows[word], factor
+                filled += 1
+                continue
+            start, stop = spans[2 * indices[word]], spans[2 * indices[word] + 1]
+            found = rows[word], keys[word], start, stop
+            kind, cuts, dots = KNOWN if rows[word] >= 0 else CODE, 0, 0
+            if kind == CODE and rules[IDENTIFIERS] and stop - start <= LONGEST:
+                cuts, dots = part_cuts(buffer, cased, start, stop)
+            if cuts | dots:
+                filled = _parts(
+                    buffer, start, stop, cuts, dots, factor, known, scratch, pieces, filled
+                )
+                kind, factor = PARTS, factor * _CODE_FACTORS[PARTS]
+            if kind == CODE and _is_guessed(buffer, found, rules):
+                filled, kind = _guess(buffer, found, factor, known, scratch, pieces, filled)
+            else:
+                filled = _add(pieces, filled, found, factor)
+            if len(kinds):
+                kinds[word], piece_offsets[word + np.uint64(1)] = kind, filled
+        text_offsets[text + 1] = filled
+    if len(kinds):
+        piece_offsets[0] = 0
 
 
 @inner_step
@@ -236,7 +217,9 @@ def _guess(
 ) -> tuple[int, int]:
     """Add the pieces of an undivided unknown word. Also returns its kind."""
     (_, key, start, stop), (slots, letters, edits, rules) = found, known
-    points, other, hashes, plain = scratch
+    points, other = scratch[:_SCRATCH], scratch[_SCRATCH : 2 * _SCRATCH]
+    hashes = scratch[2 * _SCRATCH : 3 * _SCRATCH].view(np.uint64)
+    plain = scratch[3 * _SCRATCH :].view(np.uint8)
     length = code_points(buffer, start, stop, points)
     kind, meant, accents = SPELT, -1, 0
     for at in range(length if length < stop - start else 0):

@@ -1,21 +1,59 @@
 """The encoder's kernel: from joined UTF-8 texts to each text's pooled statistic."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
+from numba import carray, typeof
 
-from sentstat.arrays import Bytes, Floats, Indices, Keys
-from sentstat.jit import LINE, add_nibbles, inner_step, kernel, prefetch, reordering_step
+from sentstat.arrays import Bytes, Floats, Indices
+from sentstat.jit import (
+    AHEAD,
+    LINE,
+    add_nibbles,
+    inner_step,
+    kernel,
+    pointer,
+    prefetch,
+    reordering_step,
+)
+from sentstat.text.memory import STACK_WORDS, allocate, stack_memory
 from sentstat.text.pieces import read
 
 CODE_SIZE = 8
 """How many dimensions are not zero in the code of an unknown word."""
+UNIT = np.empty(0, np.float32)
+"""In place of the evidence: none is wanted, and the totals are to have unit length."""
 
-_RUN = 32  # Words that are added at a time, while the rows of those as far ahead are fetched.
+_RUN = 32  # Rows that are added at a time, so that they stay in the first-level cache.
 
 
-def aligned(table: Bytes) -> Bytes:
-    """A copy of the table in which each row fills whole cache lines, as `pool` needs it."""
+class Tables:
+    """A model's arrays, and one `address` by which the kernel finds them while this object lives.
+
+    Passing each array by itself would take longer than encoding a sentence does. `vocabulary` is a
+    vocabulary's `tables`. `constants` has the scale and weight of each row, `NUMBER` and `UNKNOWN`.
+    """
+
+    def __init__(self, vocabulary: tuple[Any, ...], table: Bytes, constants: Floats) -> None:
+        self._arrays = [
+            np.ascontiguousarray(each) for each in (*vocabulary, _aligned(table), constants)
+        ]
+        self._directory = np.array(
+            [(a.ctypes.data, len(a), a.shape[-1]) for a in self._arrays], np.int64
+        )
+        self.address: int = self._directory.ctypes.data
+
+
+@cache
+def compiled_pool() -> Any:
+    """`_pool`, to be called without Numba's check of the types of its arguments."""
+    examples = b"", 0, np.empty((0, 0), np.float32), UNIT
+    return _pool.compile(tuple(map(typeof, examples)))
+
+
+def _aligned(table: Bytes) -> Bytes:
+    """A copy of the table in which each row fills whole cache lines."""
     count, stride = len(table), -(-table.shape[1] // LINE) * LINE
     memory = np.empty(count * stride + LINE, np.uint8)
     copy = memory[-memory.ctypes.data % LINE :][: count * stride].reshape(count, stride)
@@ -36,88 +74,76 @@ def code_entry(key: Any, part: Any, size: Any) -> tuple[Any, Any]:
 
 
 @kernel
-def pool(
-    source: bytes,
-    entries: Any,
-    strings: Bytes,
-    slots: Keys,
-    letters: Bytes,
-    edits: Any,
-    rules: Indices,
-    table: Bytes,
-    constants: Floats,
-    unit: bool,
-    totals: Floats,
-    evidence: Floats,
-) -> None:
-    """Fill `totals` (texts, d), at unit length if `unit`, and `evidence` (texts,).
-
-    The arguments from `entries` to `rules` are a vocabulary's `tables`. `constants` holds each row's
-    scale and weight, then 0 and the weight for `NUMBER` and `UNKNOWN`.
-    """
-    pieces = read(source, entries, strings, slots, letters, edits, rules, False)[2]
-    rows, keys, factors, _, offsets = pieces
-    starts, scratch = np.empty(offsets[-1], np.int64), np.empty((2, offsets[-1]), np.float32)
-    _gather(rows, factors, table, constants, starts, scratch[0], scratch[1])
-    words = (keys, rows, starts, scratch[0], scratch[1])
-    _add_up(words, offsets, table, unit, np.empty(2 * table.shape[1], np.float32), totals, evidence)
+def _pool(source: bytes, address: int, totals: Floats, evidence: Floats) -> None:
+    """Fill the contiguous `totals` (texts, d) and `evidence` (texts,), by a model's `Tables`."""
+    addresses = carray(pointer(address), (8, 3), np.int64)
+    vocabulary = (
+        carray(pointer(addresses[0, 0]), addresses[0, 1], np.uint32),
+        carray(pointer(addresses[1, 0]), addresses[1, 1], np.uint8),
+        carray(pointer(addresses[2, 0]), addresses[2, 1], np.uint64),
+        carray(pointer(addresses[3, 0]), addresses[3, 1], np.uint8),
+        carray(pointer(addresses[4, 0]), addresses[4, 1], np.uint32),
+        carray(pointer(addresses[5, 0]), addresses[5, 1], np.int64),
+    )
+    table = carray(pointer(addresses[6, 0]), (addresses[6, 1], addresses[6, 2]), np.uint8)
+    constants = carray(pointer(addresses[7, 0]), (addresses[7, 1], 2), np.float32)
+    arena = carray(stack_memory(), STACK_WORDS, np.int64)
+    arena[0] = 1
+    rows, keys, factors, _, offsets = read(source, vocabulary, False, arena)[2]
+    count = offsets[-1]
+    memory = allocate(arena, 3 * count + AHEAD + 1 + table.shape[1])
+    starts, coded = memory[: count + AHEAD], memory[count + AHEAD : 2 * count + AHEAD + 1]
+    floats = memory[2 * count + AHEAD + 1 :].view(np.float32)
+    pieces = keys, starts, floats[:count], floats[count : 2 * count], coded
+    _gather(rows, factors, table, constants, pieces)
+    _add_up(pieces, offsets, table, floats[2 * count :], totals, evidence)
 
 
 @inner_step
-def _gather(
-    rows: Indices,
-    factors: Floats,
-    table: Bytes,
-    constants: Floats,
-    starts: Indices,
-    scales: Floats,
-    weights: Floats,
-) -> None:
-    for piece in range(len(starts)):
-        # A piece with no row adds row 0 at scale 0, which spares the loops a branch.
+def _gather(rows: Indices, factors: Floats, table: Bytes, constants: Floats, pieces: Any) -> None:
+    """Fill in each piece's start in the table, scale and weight, and list the pieces that are codes."""
+    _, starts, scales, weights, coded = pieces
+    for piece in range(min(len(scales), AHEAD)):
+        for column in range(0, table.shape[1], LINE):
+            prefetch(table, max(rows[piece], 0) * table.shape[1] + column)
+    codes = 0
+    for piece in range(len(scales)):
+        # A code adds row 0 at scale 0, so that the loops need no branch.
         row, factor = rows[piece], factors[piece]
         starts[piece] = max(row, 0) * table.shape[1]
         scales[piece], weights[piece] = constants[row, 0] * factor, constants[row, 1] * factor
-    _fetch(table, starts, 0, _RUN)
-
-
-@inner_step
-def _fetch(table: Bytes, starts: Indices, first: int, last: int) -> None:
-    for word in range(first, min(last, len(starts))):
-        for column in range(0, table.shape[1], LINE):
-            prefetch(table, starts[np.uint64(word)] + column)
+        coded[np.uint64(codes)] = piece
+        codes += row < 0
+    coded[codes], after = len(scales), starts[len(scales) :]
+    for piece in range(AHEAD):
+        after[piece] = 0
 
 
 @inner_step
 def _add_up(
-    words: Any,
-    offsets: Indices,
-    table: Bytes,
-    unit: bool,
-    sums: Floats,
-    totals: Floats,
-    evidence: Floats,
+    pieces: Any, offsets: Indices, table: Bytes, sums: Floats, totals: Floats, evidence: Floats
 ) -> None:
-    keys, rows, starts, scales, weights = words
+    keys, starts, scales, weights, coded = pieces
     size, stride = totals.shape[1], table.shape[1]
-    half = size // 2
+    half, code = size // 2, 0
     for text in range(len(totals)):
         first, last = offsets[text], offsets[text + 1]
         for run in range(first, max(last, first + 1), _RUN):
-            end = min(run + _RUN, last)
-            _fetch(table, starts, run + _RUN, end + _RUN)
             for column in range(0, stride, LINE):
-                add_nibbles(sums, column, table, starts, scales, run, end, run > first)
-        squared_weights = 0.0
-        for word in range(first, last):
-            weight = weights[np.uint64(word)]
-            squared_weights += weight * weight
-            if rows[np.uint64(word)] < 0:
-                for part in range(CODE_SIZE):
-                    dimension, value = code_entry(np.int64(keys[word]), part, size)
-                    sums[dimension + (stride - half) * (dimension >= half)] += weight * value
-        evidence[text] = squared_weights
-        _write_row(totals, text, sums, unit)
+                add_nibbles(
+                    sums, column, table, starts, scales, run, min(run + _RUN, last), run > first
+                )
+        while coded[code] < last:
+            key, weight, code = np.int64(keys[coded[code]]), weights[coded[code]], code + 1
+            for part in range(CODE_SIZE):
+                dimension, value = code_entry(key, part, size)
+                sums[np.uint64(dimension + (stride - half) * (dimension >= half))] += weight * value
+        if len(evidence):
+            squared_weights = 0.0
+            for weight in weights[first:last]:
+                squared_weights += weight * weight
+            evidence[text] = squared_weights
+        _write_row(totals, text, sums, not len(evidence))
 
 
 @reordering_step

@@ -19,6 +19,7 @@ from sentstat.jit import (
     store_eight,
 )
 from sentstat.text.folding import ALONE, CODE_POINTS, ITSELF, LONGEST
+from sentstat.text.memory import allocate
 
 SEPARATOR = 0xFF
 """A byte that UTF-8 never uses."""
@@ -56,7 +57,7 @@ _S, _T, _CANNOT = map(_packed, (b"s", b"t", b"cannot"))
 
 @step
 def scan(
-    source: bytes, entries: Any, strings: Bytes, identifiers: bool, placing: bool
+    source: bytes, entries: Any, strings: Bytes, identifiers: bool, placing: bool, arena: Indices
 ) -> tuple[Bytes, Bytes, Indices, Indices, Keys, Indices]:
     """Split the texts into words. With `identifiers`, `c++` and `c#` keep their signs.
 
@@ -64,24 +65,27 @@ def scan(
     end in it, in turn; if `placing`, the same for the runs of letters that each word was read from; the
     words' keys; and offsets. The words of text i are those from `offsets[i]` up to `offsets[i + 1]`.
     """
-    buffer, cased, end, texts, foreign = _fold_ascii(source)
+    buffer, cased, end, texts, foreign = _fold_ascii(source, arena)
     if foreign:
-        buffer, cased, end = _fold_unicode(buffer, cased, end, foreign, entries, strings)
-    edges, spans = np.empty(end + MARGIN, np.int64), np.empty(end, np.int64)
-    places, offsets = np.empty(end * placing, np.int64), np.empty(texts + 1, np.int64)
+        buffer, cased, end = _fold_unicode(buffer, cased, end, foreign, entries, strings, arena)
+    memory = allocate(arena, MARGIN + (2 + placing) * end + end // 2 + texts + 1)
+    edges, spans = memory[: MARGIN + end], memory[MARGIN + end : MARGIN + 2 * end]
+    places, offsets = memory[MARGIN + 2 * end : MARGIN + (2 + placing) * end], memory[-texts - 1 :]
     _find_edges(buffer, end, edges, offsets)
     _find_words(buffer, cased, edges, spans, places, offsets, identifiers)
-    keys = np.empty(offsets[texts], np.uint64)
+    keys = memory[-texts - 1 - offsets[texts] : -texts - 1].view(np.uint64)
     _hash_words(buffer, spans, keys, edges.view(np.uint64))
     return buffer, cased, spans, places, keys, offsets
 
 
 @step
-def _new_buffer(capacity: int) -> Bytes:
-    buffer = np.empty(capacity + 2 * MARGIN + 1, np.uint8)
+def _new_buffers(capacity: int, arena: Indices) -> tuple[Bytes, Bytes]:
+    size = capacity + 2 * MARGIN + 1
+    memory = allocate(arena, size // 4 + 1).view(np.uint8)
+    buffer, cased = memory[:size], memory[size : 2 * size]
     for index in range(MARGIN):
-        buffer[index] = _PREFIX[index]
-    return buffer
+        buffer[index] = cased[index] = _PREFIX[index]
+    return buffer, cased
 
 
 @inner_step
@@ -92,16 +96,20 @@ def _pad(buffer: Bytes, end: int) -> None:
 
 
 @step
-def _fold_ascii(source: bytes) -> tuple[Bytes, Bytes, int, int, int]:
+def _fold_ascii(source: bytes, arena: Indices) -> tuple[Bytes, Bytes, int, int, int]:
     """Also returns the end of the content, the number of texts and of bytes outside ASCII."""
-    buffer, cased = _new_buffer(len(source)), _new_buffer(len(source))
+    buffer, cased = _new_buffers(len(source), arena)
     content, copy = buffer[MARGIN:], cased[MARGIN:]
     for index in range(len(source)):
         copy[index] = source[index]
-    texts, foreign = 1, 0
-    # No branches, so that the loop is vectorised.
-    for index in range(len(source)):
-        byte = source[index]
+    _pad(copy, len(source))
+    texts, foreign, whole_blocks = 1, 0, (len(source) + 63) & ~63
+    for block in range(0, whole_blocks, 64):
+        texts += bit_count(bytes_above(copy, block, SEPARATOR - 1))
+        foreign += bit_count(bytes_above(copy, block, 127))
+    # With no branches and no remainder, the whole loop is vectorised.
+    for index in range(whole_blocks):
+        byte = copy[index]
         lower = np.uint8(byte | 32)
         mark = (byte == _APOSTROPHE) | (byte == _COMMA) | (byte == _DOT)
         mark |= (byte == _HASH) | (byte == _PLUS)
@@ -109,8 +117,6 @@ def _fold_ascii(source: bytes) -> tuple[Bytes, Bytes, int, int, int]:
         folded = lower if np.uint8(lower - _A) < 26 else folded
         folded = np.uint8(_APOSTROPHE) if byte == _BACKTICK else folded
         content[index] = np.uint8(_NEWLINE) if byte == SEPARATOR else folded
-        texts += byte == SEPARATOR
-        foreign += byte > 127
     content[len(source)] = _NEWLINE
     end = MARGIN + len(source) + 1
     _pad(buffer, end)
@@ -119,11 +125,16 @@ def _fold_ascii(source: bytes) -> tuple[Bytes, Bytes, int, int, int]:
 
 @step
 def _fold_unicode(
-    source: Bytes, source_cased: Bytes, end: int, foreign: int, entries: Any, strings: Bytes
+    source: Bytes,
+    source_cased: Bytes,
+    end: int,
+    foreign: int,
+    entries: Any,
+    strings: Bytes,
+    arena: Indices,
 ) -> tuple[Bytes, Bytes, int]:
     # Room for the worst case. Pages that are never written cost no memory.
-    buffer = _new_buffer(end + foreign * LONGEST // 2)
-    cased = _new_buffer(end + foreign * LONGEST // 2)
+    buffer, cased = _new_buffers(end + foreign * LONGEST // 2, arena)
     read = write = MARGIN
     while read < end:
         eight = load_eight(source, read)

@@ -16,6 +16,7 @@ from sentstat.strings import check_texts
 from sentstat.text import edits, pieces
 from sentstat.text.folding import FoldTable, build_fold_table
 from sentstat.text.lookup import MOST_WORDS, build_slots
+from sentstat.text.memory import no_arena
 from sentstat.text.scanner import MARGIN, SEPARATOR
 
 Counting = Literal["every", "once", "logarithm"]
@@ -192,7 +193,7 @@ class Vocabulary:
         *tables, rules = self.tables
         if repeats:
             rules = np.array([pieces.EVERY, *rules[1:]], np.int64)
-        (buffer, cased, spans, places), words, parts = _describe(join(texts), *tables, rules)
+        (buffer, cased, spans, places), words, parts = _describe(join(texts), (*tables, rules))
         keys, rows, indices, counts, kinds, piece_offsets, offsets = words
         count, filled = len(rows), piece_offsets[-1]
         pairs = 2 * indices[:count, None] + [0, 1]
@@ -200,7 +201,13 @@ class Vocabulary:
         found = Pieces(
             parts[0][:filled], parts[1][:filled], parts[2][:filled], piece_offsets, piece_spans
         )
-        each = (keys[:count], rows, counts[:count], kinds[:count], offsets[: len(texts) + 1])
+        each = (
+            keys[:count],
+            rows,
+            counts[:count].astype(np.int32),
+            kinds[:count],
+            offsets[: len(texts) + 1],
+        )
         return Tokens(*each, found, texts, self, buffer, cased, spans[pairs], places[pairs])
 
     def word_keys(self, texts: Sequence[str]) -> tuple[Keys, Indices]:
@@ -241,7 +248,7 @@ class Vocabulary:
 def join(texts: Sequence[str], first: int = 0) -> bytes:
     """The scanner's input. `first` is the position of `texts[0]`, for error messages."""
     try:
-        return _SEPARATOR.join(map(str.encode, texts))
+        return str.encode(texts[0]) if len(texts) == 1 else _SEPARATOR.join(map(str.encode, texts))
     except (TypeError, UnicodeEncodeError):
         check_texts(texts, first)
         return _SEPARATOR.join(text.encode(errors="replace") for text in texts)
@@ -252,13 +259,5 @@ def _composed(utf8: memoryview) -> str:
 
 
 @kernel
-def _describe(
-    source: bytes,
-    entries: Any,
-    strings: Bytes,
-    slots: Keys,
-    letters: Bytes,
-    edits: Any,
-    rules: Indices,
-) -> Any:
-    return pieces.read(source, entries, strings, slots, letters, edits, rules, True)
+def _describe(source: bytes, tables: Any) -> Any:
+    return pieces.read(source, tables, True, no_arena())

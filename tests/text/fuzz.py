@@ -9,7 +9,7 @@ import numpy as np
 import reference
 
 from sentstat import Encoder
-from sentstat.text.pooling import pool
+from sentstat.text.pooling import compiled_pool
 
 PIECES = [
     *"abdmnstNTS019+# '’`.,-\n\0\t\u00a0\u0301\u200b\u2028é東ß½ﷺ👍\ud800",
@@ -46,7 +46,7 @@ def check_bytes(encoder, raw):
     """The encoder only passes valid UTF-8, but the kernel must not depend on that."""
     size = raw.count(0xFF) + 1
     totals, evidence = np.empty((size, encoder.dimensions), "f4"), np.empty(size, "f4")
-    pool(raw, *encoder._tables, True, totals, evidence)
+    compiled_pool()(raw, encoder._tables.address, totals, evidence)
     assert np.isfinite(totals).all()
 
 
