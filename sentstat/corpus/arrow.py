@@ -8,7 +8,6 @@ from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from sentstat.corpus.columns import unused_name
@@ -55,13 +54,6 @@ def as_arrow(values: Any) -> Any:
     return pa.array(
         [None if value is None else flat(value) for value in values.values], pa.string()
     )
-
-
-def json_vectors(vectors: Any) -> Iterator[str]:
-    """Each row as JSON. Arrow prints a number in the fewest digits that read back exactly."""
-    exact = vectors.astype(np.float32) if vectors.dtype == np.float16 else vectors
-    numbers = as_arrow(exact).cast(pa.list_(pa.string()))
-    return (f"[{row}]" for row in pc.binary_join(numbers, ",").to_pylist())
 
 
 def _column_types(reader: Reader) -> dict[str, Any]:

@@ -8,7 +8,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import date
+from functools import lru_cache
 from io import TextIOWrapper
+from operator import add
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
@@ -137,10 +139,9 @@ def _json(file: IO[str], array: bool) -> Iterator[Append]:
         for record, *cells in zip(
             batch.records(), *map(_json_cells, columns.values()), strict=True
         ):
+            names = _new_keys(tuple(columns), (*batch.table.columns, *record))
             known = _dump({key: None if value != value else value for key, value in record.items()})
-            names = (unused_name(name, [*batch.table.columns, *record]) for name in columns)
-            added = (f"{_dump(name)}: {cell}" for name, cell in zip(names, cells, strict=True))
-            members = ", ".join(filter(None, [known[1:-1], *added]))
+            members = ", ".join(filter(None, [known[1:-1], *map(add, names, cells)]))
             file.write(f"{before}{{{members}}}" + "\n" * (not array))
             before = ",\n" if array else ""
 
@@ -149,12 +150,17 @@ def _json(file: IO[str], array: bool) -> Iterator[Append]:
         file.write("[]\n" if before == "[\n" else "\n]\n")
 
 
+@lru_cache(256)
+def _new_keys(names: tuple[str, ...], taken: tuple[str, ...]) -> list[str]:
+    return [f"{_dump(unused_name(name, taken))}: " for name in names]
+
+
 def _json_cells(values: Any) -> Iterable[str]:
     if isinstance(values, Cells):
         return (_dump(None if value != value else value) for value in values.values)
-    from sentstat.corpus.arrow import json_vectors
+    import orjson  # It prints each number in the fewest digits that read back exactly.
 
-    return json_vectors(values)
+    return (orjson.dumps(row, option=orjson.OPT_SERIALIZE_NUMPY).decode() for row in values)
 
 
 def _by_cell(reader: Reader, write: Callable[[list[Any], list[bool]], None]) -> Append:

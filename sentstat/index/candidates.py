@@ -15,6 +15,7 @@ import numpy as np
 from sentstat.arrays import Indices, Keys
 from sentstat.gaussian import Gaussian, kl
 from sentstat.jit import bit_count, kernel, prefetch
+from sentstat.parallel import map_blocks
 from sentstat.progress import progress_bar
 from sentstat.text.encoder import Encoder
 
@@ -41,7 +42,8 @@ def near_matches(
         return
     scale, blocks = encoder.model.typical_kl, range(0, len(texts), 8192)
     posteriors = (encoder.posterior(texts[start : start + 8192]) for start in blocks)
-    tables, dropped = _Tables(posteriors, len(texts), (1 - threshold) * scale), set[int]()
+    tables = _Tables(posteriors, len(texts), (1 - threshold) * scale, encoder.threads)
+    dropped = set[int]()
     if fixed is not None:
         tables.listed[fixed:] = False
     with progress_bar("Comparing", len(texts) - (fixed or 0)) as advance:
@@ -89,7 +91,9 @@ class _Tables:
     list, since that one stands for it; this keeps the buckets of near-identical rows short.
     """
 
-    def __init__(self, posteriors: Iterable[Gaussian], count: int, most_kl: float) -> None:
+    def __init__(
+        self, posteriors: Iterable[Gaussian], count: int, most_kl: float, threads: int | None
+    ) -> None:
         random = np.random.default_rng(0)
         self.listed = np.ones(count, np.bool_)
         self._signatures = np.empty((count, _WORDS), np.uint64)
@@ -114,7 +118,13 @@ class _Tables:
         tables = min(_MOST_TABLES, math.ceil((_COLLISIONS + 2) / agree**bits))
         chosen = np.argsort(random.random((tables, _BITS)), axis=1) < bits
         self._earlier = np.empty((tables, count), np.int32)
-        _chain(self._signatures, np.packbits(chosen, 1).view("u8"), self._earlier)
+        masks = np.packbits(chosen, 1).view("u8")
+        map_blocks(
+            lambda part: _chain(self._signatures, masks[part], self._earlier[part]),
+            tables,
+            1 + 1_000_000 // count,
+            threads,
+        )
         # Crowded buckets are searched only so far, which keeps the time in proportion to the rows.
         self._depth = 16 + 4 * (count >> bits)
 
@@ -143,6 +153,7 @@ def _chain(signatures: Keys, masks: Keys, earlier: Any) -> None:
                 key = (key ^ key >> np.uint64(32)) * np.uint64(0x9E3779B97F4A7C15)
             buckets[row] = key >> np.uint64(shift)
         for row in range(len(signatures)):
+            prefetch(latest, buckets[min(row + 32, len(buckets) - 1)])
             earlier[table, row], latest[buckets[row]] = latest[buckets[row]], row
 
 
