@@ -115,6 +115,14 @@ def _interleaved(builder: Any, a: Any, b: Any) -> Any:
     return builder.shuffle_vector(a, b, ir.VectorType(_INT, 2 * lanes)(order))
 
 
+def _forbid_unrolling(body: Any) -> None:
+    """Mark the loop that ends with this block. Unrolled, a short one runs out of registers."""
+    option = body.module.add_metadata(["llvm.loop.unroll.disable"])
+    loop = body.module.add_metadata([f"loop {len(body.module.metadata)}"])
+    loop.operands = loop, option  # LLVM identifies a loop by a node that refers to itself.
+    body.terminator.set_metadata("llvm.loop", loop)
+
+
 def _prefetch(builder: Any, address: Any) -> None:
     kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
     function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
@@ -266,39 +274,48 @@ def add_nibbles(
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        # The eight running sums must fit in the registers, so narrower ones take half a line at a time.
+        size = LINE if "+avx512f" in context.codegen().magic_tuple()[2] else LINE // 2
+        for part in range(0, LINE, size):
+            add_part(context, builder, arguments, part, size)
+
+    def add_part(context: Any, builder: Any, arguments: Any, part: int, size: int) -> None:
         out, offset, rows, row_starts, row_scales, begin, end, keep = arguments
-        address, number = partial(_address, context, builder), ir.FloatType()
-        lanes = LINE // 4
+        offset = builder.add(offset, offset.type(part))
+        address, number, lanes = partial(_address, context, builder), ir.FloatType(), size // 4
         integers, floats = ir.VectorType(_INT, lanes), ir.VectorType(number, lanes)
 
         def line_of(word: Any) -> Any:
             start = builder.add(builder.load(address(starts, row_starts, word)), offset)
-            return address(table, rows, start, LINE)
+            return address(table, rows, start, size)
 
-        # The line is read as 32-bit lanes. Sum k takes half-byte k of each lane where it lies, which
-        # saves a shift, and so is 16 ** k times too large.
+        # The line is read as 32-bit lanes. Sum k masks half-byte k of each lane without shifting it to
+        # the bottom, and so is 16 ** (k % 4) times too large.
         running = [cgutils.alloca_once_value(builder, floats(None)) for _ in range(8)]
         total_scale = cgutils.alloca_once_value(builder, number(0))
         with cgutils.for_range(builder, end, start=begin) as loop:
-            _prefetch(builder, line_of(builder.add(loop.index, loop.index.type(AHEAD))))
+            if not part:
+                _prefetch(builder, line_of(builder.add(loop.index, loop.index.type(AHEAD))))
             line = _load(builder, line_of(loop.index), integers)
             scale = builder.load(address(scales, row_scales, loop.index))
             builder.store(builder.fadd(builder.load(total_scale), scale), total_scale)
-            parts = [builder.and_(line, integers(15 << 4 * k)) for k in range(7)]
-            parts.append(builder.lshr(line, integers(28)))  # In place, it would reach the sign bit.
+            halves = line, builder.lshr(line, integers(16))
+            parts = [builder.and_(halves[k // 4], integers(15 << 4 * (k % 4))) for k in range(8)]
             for total, nibbles in zip(running, parts, strict=True):
                 values = builder.sitofp(nibbles, floats)
                 term = builder.fmul(values, _repeated(builder, scale, lanes), flags=["contract"])
                 builder.store(builder.fadd(builder.load(total), term, flags=["contract"]), total)
+            body = builder.block
+        _forbid_unrolling(body)
         exact = [
-            builder.fmul(builder.load(total), floats(16.0 ** -(k % 7)))
+            builder.fmul(builder.load(total), floats(16.0 ** -(k % 4)))
             for k, total in enumerate(running)
         ]
-        middle = _repeated(builder, builder.fmul(builder.load(total_scale), number(MIDDLE)))
+        middle = _repeated(builder, builder.fmul(builder.load(total_scale), number(MIDDLE)), size)
         half = builder.lshr(context.make_array(sums)(context, builder, out).nitems, offset.type(1))
         mix = partial(_interleaved, builder)
         for at, (a, b, c, d) in ((offset, exact[::2]), (builder.add(offset, half), exact[1::2])):
-            total, target = mix(mix(a, c), mix(b, d)), address(sums, out, at, LINE)
+            total, target = mix(mix(a, c), mix(b, d)), address(sums, out, at, size)
             before = builder.select(keep, _load(builder, target, total.type), total.type(None))
             after = builder.fadd(before, builder.fsub(total, middle))
             builder.store(after, builder.bitcast(target, total.type.as_pointer()), align=1)
