@@ -7,7 +7,7 @@ import pytest
 import scipy.sparse
 from sklearn.exceptions import NotFittedError
 
-from sentstat import Classifier, Encoder, SentstatError, explain
+from sentstat import Classifier, Encoder, SentstatError, explain, read_examples
 from sentstat.adapt.learning import adapt
 from sentstat.evaluation.retrieval import evaluate_retrieval, inner_product_ranker, load_collection
 from sentstat.integrations.sklearn import SentstatVectorizer
@@ -42,6 +42,20 @@ def test_a_new_word_means_what_the_texts_that_hold_it_do(encoder, adapted):
     assert before.diagonal().max() < 0.2 < 0.3 < after.diagonal().min()
     assert (after.argmax(1) == [0, 1, 2]).all()
     assert explain(adapted.encoder, "Zorblax")[0].known
+
+
+def test_a_word_weighs_less_the_more_texts_hold_it(encoder):
+    changed = encoder.adapt([f"helpdesk {text}" for text in tickets(600)])
+    before, after = (explain(each, "helpdesk toner volcano") for each in (encoder, changed))
+    everywhere, often, never = (b.weight / a.weight for a, b in zip(before, after, strict=True))
+    assert 2 * everywhere < often < 0.9 < never
+
+
+def test_the_direction_that_all_texts_share_shrinks_even_in_words_that_they_lack(encoder):
+    texts = [" ".join(tickets(40, seed)) for seed in range(200)]
+    shared = encoder.encode(texts).mean(0)
+    before, after = (each.encode("airline")[0] @ shared for each in (encoder, encoder.adapt(texts)))
+    assert abs(after) < 0.7 * before
 
 
 def test_what_the_corpus_lacks_is_still_understood(adapted):
@@ -113,6 +127,19 @@ def test_unlabelled_rows_teach_a_classifier_words_that_no_example_has(encoder, c
     Path("t.txt").write_text("\n".join([*THEMES, *tickets(600)]))
     rows = cli("classify", "t.txt", "--examples", "e.csv", "--unlabelled", "t.txt", "--json").rows()
     assert [row["label"] for row in rows[:3]] == labels
+
+
+def test_the_votes_of_unlabelled_rows_add_to_what_adapting_gains(encoder, data):
+    texts, labels = map(np.array, read_examples(data / "banking77/train.csv"))
+    tests, truth = read_examples(data / "banking77/test.csv")
+    rows = np.concatenate([np.flatnonzero(labels == name)[:5] for name in np.unique(labels)])
+    voting = Classifier(encoder, texts[rows], labels[rows], unlabelled=texts)
+    adapted = Classifier(encoder.adapt(texts), texts[rows], labels[rows])
+    with_votes, without = (
+        np.mean(np.array(truth) == [p.nearest for p in each.predict(tests)])
+        for each in (voting, adapted)
+    )
+    assert with_votes > without + 0.02
 
 
 def test_training_that_does_harm_is_not_kept(encoder, sentences, monkeypatch):

@@ -101,7 +101,7 @@ def test_cutting_loses_nothing_and_knows_its_lines(cut, lines):
 @pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 def test_a_walk_ignores_what_git_does(tmp_path):
     names = "a.log keep.log b.md build/c.md src/build src/d.tmp src/e.md"
-    names += " src/deep/e.md src/deep/f.log top/g src/top/g"
+    names += " src/deep/e.md src/deep/f.log src/deep/build/h top/g src/top/g"
     for name in names.split():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text("text")

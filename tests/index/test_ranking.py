@@ -97,6 +97,21 @@ def test_what_a_query_finds(encoder, common, monkeypatch, exact_rows, query, ans
     assert search(encoder, query, [rival, *common[0][:300], answer], 1)[0][0].text == answer
 
 
+@pytest.mark.parametrize(
+    ("query", "text"),
+    [
+        ("zorbQuux", "zorb"),  # A part of a name.
+        ("zorblaxen", "zorblaxim"),  # Its first five letters.
+        ("kx2081b", "kx2081c"),  # The n-grams of a model number.
+    ],
+)
+def test_each_kind_of_term_adds_to_the_cosine(encoder, monkeypatch, query, text):
+    monkeypatch.setattr("sentstat.index.ranking.corrected", lambda queries, *_: queries)
+    (hit,) = search(encoder, query, ["rain", "money", text], 1)[0]
+    assert hit.text == text
+    assert hit.score > encoder.encode(query)[0] @ encoder.encode(text)[0] + 0.02
+
+
 def test_any_model_can_search(any_encoder):
     texts = ["the cat runs", "money and loans", "zxqv storm"]
     assert [hits[0].index for hits in search(any_encoder, ["cat", "money", "zxqv"], texts)] == [

@@ -87,7 +87,7 @@ def test_ten_banking_intents_keep_their_rows_and_refuse_other_commands(encoder, 
     classifier = Classifier(encoder, texts[rows], labels[rows])
     own, others = map(classifier.predict, (tests[np.isin(truth, names)], data / "hwu64/test.csv"))
     assert np.mean([each.label is not None for each in own]) > 0.9
-    assert np.mean([each.label is None for each in others]) > 0.7
+    assert np.mean([each.label is None for each in others]) > 0.9
 
 
 def test_each_file_has_its_own_encoding_and_a_label_has_one_spelling(cli, refused):

@@ -27,12 +27,12 @@ def layout(encoder, texts):
 
 
 def test_texts_of_a_topic_land_together(encoder):
-    random, topics = np.random.default_rng(0), np.arange(150) % 3
-    places = layout(
-        encoder, [" ".join(random.choice(TOPICS[topic].split(), 3)) for topic in topics]
-    )
+    # So many topics overlap on any two axes, so this needs the layout's forces.
+    words = np.array(encoder.model.words[2000:2180]).reshape(30, 6)
+    random, topics = np.random.default_rng(0), np.arange(600) % 30
+    places = layout(encoder, [" ".join(random.choice(words[topic], 4)) for topic in topics])
     distances = np.linalg.norm(places[:, None] - places, axis=-1)
-    assert (topics[distances.argsort(1)[:, 1:6]] == topics[:, None]).mean() > 0.98
+    assert (topics[distances.argsort(1)[:, 1:19]] == topics[:, None]).mean() > 0.98
 
 
 @pytest.mark.parametrize("texts", [["one"], ["same"] * 30])

@@ -118,6 +118,13 @@ def test_the_statistics_are_the_textbook_ones():
     )
 
 
+def test_a_word_that_mostly_stands_in_a_phrase_is_named_by_it(encoder):
+    texts = [*(f"credit card and {text}" for text in rows(0, 40)), *rows(0, 0, 0, 30)]
+    assert "credit card" in topics(encoder, texts, 2).topics[0].words
+
+
 def test_real_topics(encoder, data):
     texts, truth = read_examples(data / "topics/stackoverflow.csv")
     assert normalized_mutual_info_score(truth, topics(encoder, texts).labels) > 0.69
+    texts, truth = read_examples(data / "banking77/test.csv")
+    assert normalized_mutual_info_score(truth, topics(encoder, texts, 77).labels) > 0.775
