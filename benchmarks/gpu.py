@@ -36,6 +36,7 @@ from vision_tasks.spatial_mnist import model as spatial_mnist
 from vision_tasks.synthetic import model as synthetic
 
 MODELS = ("sentences", "poster", "train --from", "omniglot", "faces", "spatial_mnist", "synthetic")
+_ADAMW = Schedule(0)
 _WARM, _TOLERANCE = 5, 0.01
 
 
@@ -45,6 +46,7 @@ class Job:
     batches: Batches
     objective: Loss
     bfloat16: bool = True
+    schedule: Schedule = _ADAMW
 
 
 def job(name: str) -> Job:
@@ -87,9 +89,9 @@ def _vision_job(name: str) -> Job:
         return torch.randint(256, shape, dtype=torch.uint8)
 
     if name == "omniglot":
-        drawings = Drawings(
-            noise(1000, 56, 56), torch.arange(1000) // 5, ["a/b"] * 200, [""] * 1000
-        )
+        classes = [f"{number // 20}/{number}" for number in range(200)]
+        fields = noise(1000, 2, 56, 56) // 4
+        drawings = Drawings(fields, torch.arange(1000) // 5, classes, [""] * 1000)
         batches = omniglot.batches(drawings, settings)
     elif name == "faces":
         batches = faces.batches(list(noise(100, 5, 3, 64, 64)), settings)
@@ -97,7 +99,9 @@ def _vision_job(name: str) -> Job:
         batches = synthetic.batches(settings)
     else:
         batches = spatial_mnist.batches(noise(1000, 28, 28), settings)
-    return Job(module.build(settings.architecture), batches, settings.objective)
+    return Job(
+        module.build(settings.architecture), batches, settings.objective, True, settings.schedule
+    )
 
 
 def disagreement(name: str, device: str) -> float:
@@ -132,7 +136,7 @@ def our_trainer(work: Job, steps: int, device: str, after_step: Callable[[int], 
             "checkpoint_seconds": np.inf,
             "after_step": after_step,
         }
-        parts = work.model, work.batches, work.objective, Schedule(steps)
+        parts = work.model, work.batches, work.objective, replace(work.schedule, steps=steps)
         train(*parts, Path(folder), device=device, **options)
 
 
@@ -150,8 +154,9 @@ def steps_a_second(loop: Callable[..., None], name: str, steps: int, device: str
     return steps / (ends[1] - ends[0])
 
 
-def main(cpu_steps: int = 20, cuda_steps: int = 300) -> None:
-    devices = {"cpu": cpu_steps} | ({"cuda": cuda_steps} if torch.cuda.is_available() else {})
+def main(cpu_steps: int = 30, cuda_steps: int = 300) -> None:
+    wanted = {"cpu": cpu_steps, "cuda": cuda_steps * torch.cuda.is_available()}
+    devices = {device: steps for device, steps in wanted.items() if steps}
     worst = 0.0
     # A process for each timing, since our trainer's allocator settings would also help the plain loop.
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:

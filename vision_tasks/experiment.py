@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from sentstat.core import Objective, Schedule, distributed, train
-from sentstat.core.checkpoint import same_shapes
+from sentstat.core.checkpoint import CHECKPOINT, CHECKPOINT_NAME, same_shapes
 from sentstat.core.devices import choose_device, memory_format
 from sentstat.core.loading import Batches
 from sentstat.core.objective import Model
@@ -44,6 +44,16 @@ class Settings:
     def adjusted(self, steps: int | None = None, seed: int = 0) -> "Settings":
         schedule = replace(self.schedule, steps=steps or self.schedule.steps, seed=seed)
         return replace(self, schedule=schedule)
+
+    def or_begun(self, folder: Path, earlier: str) -> "Settings":
+        """These, or else those of a run in the folder that has the `earlier` default architecture."""
+        if self.architecture != earlier and (folder / CHECKPOINT_NAME).is_file():
+            stored = CHECKPOINT.load(folder / CHECKPOINT_NAME)[1]["run"]["identity"]["settings"]
+            if stored["architecture"] == earlier:
+                objective = Objective(**stored["objective"])
+                schedule = Schedule(**stored["schedule"])
+                return Settings(**stored | {"objective": objective, "schedule": schedule})
+        return self
 
 
 @dataclass(frozen=True)

@@ -6,18 +6,28 @@ import torch
 from torch import Tensor, nn
 
 from sentstat.core.devices import memory_format
+from sentstat.core.layers import Residual
 
 Layers = Sequence[tuple[int, int]]
 """(channels, stride) of each convolution."""
 
 
 def convolutional_encoder(
-    channels: int, side: int, layers: Layers, size: int, activation: type[nn.Module]
+    channels: int,
+    side: int,
+    layers: Layers,
+    size: int,
+    activation: type[nn.Module],
+    residual: bool = False,
 ) -> nn.Sequential:
-    """3x3 convolutions with batch norm, then a dense layer of `size` features."""
+    """3x3 convolutions with batch norm, then a dense layer of `size` features.
+
+    If `residual`, a convolution that keeps the shape of its input is added to it.
+    """
     modules: list[nn.Module] = []
     for after, stride in layers:
-        modules += _normalised(nn.Conv2d(channels, after, 3, stride, 1, bias=False), activation)
+        block = _normalised(nn.Conv2d(channels, after, 3, stride, 1, bias=False), activation)
+        modules += [Residual(*block)] if residual and (after, stride) == (channels, 1) else block
         channels, side = after, -(-side // stride)
     dense = nn.Linear(channels * side**2, size, bias=False)
     return nn.Sequential(*modules, nn.Flatten(), dense, nn.BatchNorm1d(size), activation())

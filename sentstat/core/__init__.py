@@ -5,9 +5,10 @@ from sentstat.core.latents import LatentLayers
 from sentstat.core.layers import Conditional, mlp
 from sentstat.core.likelihoods import BernoulliLikelihood, GaussianLikelihood, Likelihood
 from sentstat.core.objective import Objective
+from sentstat.core.optimizers import MuonSchedule, Schedule
 from sentstat.core.ragged import Ragged
 from sentstat.core.statistician import Bound, NeuralStatistician
-from sentstat.core.trainer import Schedule, train
+from sentstat.core.trainer import train
 from sentstat.core.vae import VariationalAutoencoder
 
 __all__ = [
@@ -18,6 +19,7 @@ __all__ = [
     "LatentLayers",
     "LearnedHead",
     "Likelihood",
+    "MuonSchedule",
     "NeuralStatistician",
     "Objective",
     "Ragged",

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,7 @@ from sentstat.core.devices import (
 )
 from sentstat.core.loading import Batches, prefetched
 from sentstat.core.metrics import MetricsLog
+from sentstat.core.optimizers import Schedule
 from sentstat.core.ragged import Ragged
 from sentstat.errors import SentstatError
 from sentstat.progress import progress_bar
@@ -33,27 +34,6 @@ Loss = Callable[[Any, Ragged, Generator], dict[str, Tensor]]
 """A dataclass, such as `Objective`, that takes a model and a batch and gives `loss` and terms to log."""
 
 _LOG_STEPS = 50
-
-
-@dataclass(frozen=True)
-class Schedule:
-    """So many `steps` of AdamW with this `weight_decay`, on batches that `seed` determines.
-
-    The rate rises to `learning_rate` over the `warmup` share of the steps and, if `decay`, falls to 0.
-    `clip` limits the length of the gradient.
-    """
-
-    steps: int
-    learning_rate: float = 1e-3
-    weight_decay: float = 0.0
-    warmup: float = 0.02
-    decay: bool = True
-    clip: float = float("inf")
-    seed: int = 0
-
-    def rate(self, step: int) -> float:
-        rising = min(1.0, (step + 1) / max(1.0, self.warmup * self.steps))
-        return self.learning_rate * rising * (1 - step / self.steps if self.decay else 1)
 
 
 @contextmanager
@@ -156,7 +136,7 @@ class TrainingStep:
     ) -> None:
         self._model, self._schedule, self._bfloat16 = model, schedule, bfloat16
         self._loss = distributed.synchronised(_Forward(model, objective))
-        self.optimizer = _optimizer(model, schedule)
+        self.optimizer = schedule.optimizer(model)
 
     def __call__(self, step: int, sets: Ragged, generator: Generator) -> tuple[list[str], Tensor]:
         """Returns the names of the objective's terms, and their values and then the gradient's length."""
@@ -192,17 +172,3 @@ def _first_failure(values: list[Tensor], done: int) -> int:
     """Of the steps up to `done` that gave these values, the first with one that is not finite, or 0."""
     finite = torch.stack(values).isfinite().all(1).tolist() if values else []
     return 0 if all(finite) else done - len(finite) + finite.index(False) + 1
-
-
-def _optimizer(model: nn.Module, schedule: Schedule) -> torch.optim.Optimizer:
-    """Weight decay reaches matrices and kernels, not biases, norms or variances."""
-    groups: dict[bool, list[nn.Parameter]] = {True: [], False: []}
-    for name, parameter in model.named_parameters():
-        groups["weight" in name and parameter.ndim > 1].append(parameter)
-    return torch.optim.AdamW(
-        [
-            {"params": parameters, "weight_decay": schedule.weight_decay * decays}
-            for decays, parameters in groups.items()
-        ],
-        fused=True,
-    )

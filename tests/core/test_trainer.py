@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,7 @@ from two_processes import fit
 
 from benchmarks import gpu
 from sentstat import SentstatError
-from sentstat.core import Objective, Ragged, Schedule, train
+from sentstat.core import MuonSchedule, Objective, Ragged, Schedule, train
 from sentstat.core.checkpoint import CHECKPOINT
 from sentstat.core.devices import memory_format
 from sentstat.core.loading import prefetched
@@ -43,6 +44,34 @@ def test_a_killed_run_resumes_to_the_same_bits(tmp_path):
     assert steps == list(range(55, 61))
     lines = (tmp_path / "killed/metrics.jsonl").read_text().splitlines()
     assert [json.loads(line)["step"] for line in lines] == [50, 60]
+
+
+def test_muon_takes_torchs_steps_with_a_kernel_as_a_matrix():
+    generator = torch.Generator().manual_seed(0)
+    layer = torch.nn.Conv2d(32, 48, 3).to(memory_format=torch.channels_last)
+    matrix, start = torch.nn.Parameter(layer.weight.flatten(1).clone()), layer.weight.clone()
+    ours = MuonSchedule(3, weight_decay=0.1).optimizer(layer)
+    theirs = torch.optim.Muon([matrix], weight_decay=0.1, adjust_lr_fn="match_rms_adamw")
+    for _ in range(3):
+        matrix.grad = torch.randn(matrix.shape, generator=generator)
+        layer.weight.grad = torch.empty_like(start).copy_(matrix.grad.view(start.shape))
+        ours.step()
+        theirs.step()
+    assert (layer.weight.flatten(1) - matrix).norm() < 0.05 * (layer.weight - start).norm()
+
+
+def test_a_muon_run_resumes_to_the_same_bits(tmp_path):
+    def fit(folder, **options):
+        work, schedule = gpu.job("synthetic"), MuonSchedule(6)
+        parts = work.model, work.batches, work.objective, schedule, folder
+        train(*parts, device="cpu", checkpoint_seconds=0, **options)
+        return work.model.state_dict()
+
+    with pytest.raises(KeyboardInterrupt):
+        fit(tmp_path / "killed", after_step=lambda step: stop_at_55(step + 51))
+    torch.testing.assert_close(fit(tmp_path / "killed"), fit(tmp_path / "whole"), rtol=0, atol=0)
+    saved = CHECKPOINT.load(tmp_path / "whole/checkpoint.safetensors")[0]
+    assert any(name.endswith("/momentum") for name in saved)
 
 
 def test_the_seed_decides_the_result(tmp_path):
@@ -132,6 +161,7 @@ def test_a_step_reads_nothing_back_from_its_device(name):
 def test_cuda_agrees_with_the_cpu_and_trains(name, tmp_path):
     assert gpu.disagreement(name, "cuda") < 0.01
     work = gpu.job(name)
-    train(work.model, work.batches, work.objective, Schedule(100), tmp_path, device="cuda")
+    schedule = replace(work.schedule, steps=100)
+    train(work.model, work.batches, work.objective, schedule, tmp_path, device="cuda")
     first, last = map(json.loads, (tmp_path / "metrics.jsonl").read_text().splitlines())
     assert last["loss"] < first["loss"]

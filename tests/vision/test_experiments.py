@@ -162,6 +162,7 @@ def test_the_vae_is_about_as_large_as_the_statistician():
         for build in (faces.build, faces.build_vae)
     )
     assert vae == pytest.approx(ours, rel=0.05)
+    assert faces.build_vae("default" + faces.WIDE).size == 118
 
 
 def test_the_own_clip_rate_is_one_for_copies_and_chance_for_strangers():

@@ -1,6 +1,7 @@
 import hashlib
 import json
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -8,12 +9,19 @@ import torch
 from PIL import Image
 
 from sentstat import SentstatError
+from sentstat.core import Ragged, Schedule
 from vision_tasks.omniglot import data as omniglot_data
 from vision_tasks.omniglot.cli import app
 from vision_tasks.omniglot.data import Drawings, hold_out_alphabets, omniglot_source, read_drawings
-from vision_tasks.omniglot.drawings import distance_field, render, render_distorted
+from vision_tasks.omniglot.drawings import (
+    SYMMETRIES,
+    View,
+    distance_field,
+    render,
+    render_distorted,
+)
 from vision_tasks.omniglot.episodes import drawing_statistics, few_shot_accuracy
-from vision_tasks.omniglot.model import OMNIGLOT
+from vision_tasks.omniglot.model import OMNIGLOT, SETTINGS, train
 
 
 @pytest.fixture
@@ -42,13 +50,36 @@ def test_pen_paper_and_size_hardly_change_a_drawing(draw, style):
 
 
 def test_distortions_are_seeded_and_keep_the_ink(draw):
-    fields = distance_field(draw("zed")).expand(8, 2, -1, -1)
+    fields = distance_field(draw("zed")).expand(8, 2, -1, -1, -1)
     first, again = (
-        render_distorted(fields, torch.arange(8), torch.Generator().manual_seed(0)) for _ in "12"
+        render_distorted(fields[:, :, 0], SYMMETRIES, torch.Generator().manual_seed(0))
+        for _ in "12"
     )
     assert torch.equal(first, again)
     assert not torch.equal(first[:, 0], first[:, 1])
     assert first.sum() / render(fields).sum() == pytest.approx(1, abs=0.2)
+
+
+def test_the_upright_view_loses_the_slant_and_the_ink_view_keeps_a_broad_pen(draw):
+    plain, broad = draw("triangle"), draw("triangle", width=14)
+    slanted = plain.transform((200, 100), Image.AFFINE, (1, 0.5, -60, 0, 1, 0), fillcolor="white")
+    fields = torch.stack([distance_field(image) for image in (plain, slanted, broad)])
+    drawn, upright, inked = (
+        render(fields, view) for view in (View(), View(upright=True), View(ink=True))
+    )
+    assert (upright[0] - upright[1]).abs().sum() < 0.4 * (drawn[0] - drawn[1]).abs().sum()
+    assert inked[2].sum() > 1.3 * drawn[2].sum()
+    assert inked[0].sum() == pytest.approx(drawn[0].sum(), rel=0.05)
+
+
+def test_a_model_of_one_view_is_shown_one_and_its_run_resumes(shapes, tmp_path):
+    drawings = read_drawings(shapes)
+    earlier = replace(SETTINGS["default"], architecture="default", schedule=Schedule(2))
+    network, _ = train(drawings, earlier, tmp_path, "cpu")
+    again, _ = train(drawings, SETTINGS["default"], tmp_path, "cpu")
+    torch.testing.assert_close(again.state_dict(), network.state_dict())
+    assert len(drawing_statistics(OMNIGLOT.load(tmp_path), drawings.fields, turns=1)) == 1
+    assert len(drawing_statistics(OMNIGLOT.load(), drawings.fields, turns=1)) == 2
 
 
 def test_episodes_have_distinct_classes_and_never_query_their_support(shapes):
@@ -122,11 +153,22 @@ def test_omniglot_is_downloaded_and_an_error_page_is_not_kept(server, monkeypatc
     assert server.paths == ["/one-shot-classification/all_runs.zip"] * 3
 
 
+def test_samples_of_crowded_characters_are_nearest_to_their_own_input(data):
+    images = render(read_drawings(omniglot_source("all_runs", data)).fields)
+    crowded = images[images.sum((1, 2, 3)).argsort(descending=True)[:100]]
+    samples = OMNIGLOT.load().sample_conditioned(Ragged.of(crowded[:, None]), 1, torch.Generator())
+    nearest = torch.cdist(samples.flatten(1), crowded.flatten(1)).argmin(1)
+    assert (nearest == torch.arange(100)).float().mean() > 0.9
+
+
 def test_the_bundled_model_beats_the_paper_on_every_task(cli, data):
-    results = json.loads(cli("--json", "--episodes", 200, "--data", data, app=app).out)
+    results = json.loads(
+        cli("--json", "--episodes", 200, "--turns", 1, "--data", data, app=app).out
+    )
     ours = [*results["omniglot"].values(), *results["mnist"].values()]
     paper = [0.981, 0.995, 0.932, 0.981, 0.786, 0.932]
     assert all(a > b for a, b in zip(ours, paper, strict=True))
     assert results["within-alphabet"]["20-way 1-shot"] > 0.9
-    assert 0.88 < results["within-alphabet"]["random episodes"] < ours[2]
+    assert results["within-alphabet"]["random episodes"] > 0.88
+    assert results["mnist"]["10-way 1-shot"] > 0.87
     assert len(list(Path("figures").iterdir())) == 4

@@ -25,6 +25,8 @@ from vision_tasks.faces.data import FRAMES, SIDE
 from vision_tasks.networks import Layers, convolutional_decoder, convolutional_encoder, paper_stages
 
 CONTEXT, LATENT = 512, 16
+WIDE = " with a wide z"
+"""After an architecture's name: the VAE has as many numbers for a set as the Neural Statistician."""
 SETTINGS = {
     Preset.DEFAULT: Settings(
         "default", 16, FRAMES, Objective(), Schedule(9_000, 1e-3, weight_decay=0.1, clip=1000.0)
@@ -80,18 +82,19 @@ def build(architecture: str) -> NeuralStatistician:
 
 
 def build_vae(architecture: str) -> VariationalAutoencoder:
-    """The same convolutions and z, with dense layers in place of those that make and read c."""
-    sizes = _SIZES[architecture]
+    """The same convolutions, with dense layers in place of those that make and read c."""
+    sizes = _SIZES[architecture.removesuffix(WIDE)]
+    latent = LATENT + round(CONTEXT / FRAMES) * architecture.endswith(WIDE)
     width, activation = sizes.width, sizes.activation
     return VariationalAutoencoder(
         encoder=nn.Sequential(
-            sizes.encoder(), nn.Linear(width, width), mlp(width, 2 * LATENT, 3, activation)
+            sizes.encoder(), nn.Linear(width, width), mlp(width, 2 * latent, 3, activation)
         ),
         decoder=nn.Sequential(
-            nn.Linear(LATENT, width), mlp(width, width, 1, activation), sizes.decoder()
+            nn.Linear(latent, width), mlp(width, width, 1, activation), sizes.decoder()
         ),
         likelihood=_likelihood(),
-        size=LATENT,
+        size=latent,
     )
 
 
@@ -100,7 +103,7 @@ FACES_VAE = Experiment("faces_vae", build_vae)
 
 
 def dequantize(frames: Tensor, generator: Generator) -> Tensor:
-    """uint8 pixels as values in [-0.5, 0.5). The noise keeps a density from exploiting the steps."""
+    """uint8 pixels as values in [-0.5, 0.5). Uniform noise keeps their density finite."""
     return (frames + torch.rand(frames.shape, generator=generator)) / 256 - 0.5
 
 
@@ -120,7 +123,7 @@ def batches(videos: Sequence[Tensor], settings: Settings) -> Batches:
 
 
 def _varied(sets: Tensor, generator: Generator) -> Tensor:
-    """A mirror, shift and change of colour for each set, which stretch a few hundred videos."""
+    """A mirror, shift and change of colour for each set, as data augmentation."""
 
     def uniform(*shape: int) -> Tensor:
         return 2 * torch.rand(shape, generator=generator) - 1

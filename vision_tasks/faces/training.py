@@ -1,6 +1,7 @@
 """Training on faces, with the snapshots for the poster's strip of outputs across epochs."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -10,7 +11,7 @@ from sentstat.core import Ragged
 from sentstat.storage.tensors import Format
 from vision_tasks.experiment import Settings
 from vision_tasks.faces.data import FRAMES, Faces
-from vision_tasks.faces.model import FACES, FACES_VAE, batches, dequantize
+from vision_tasks.faces.model import FACES, FACES_VAE, WIDE, batches, dequantize
 
 VAE_FOLDER = "vae"
 _EPOCHS = (1, 2, 50, 150)
@@ -37,9 +38,10 @@ def train(faces: Faces, settings: Settings, folder: Path, device: str | None = N
 
 def train_vae(faces: Faces, settings: Settings, folder: Path, device: str | None = None) -> float:
     """The vanilla VAE on the same batches, in a subfolder."""
-    model, draw = FACES_VAE.create(settings), batches(faces.train, settings)
-    data = len(faces.train)
-    return FACES_VAE.train(model, draw, settings, folder / VAE_FOLDER, data=data, device=device)
+    wide = replace(settings, architecture=settings.architecture + WIDE)
+    own = wide.or_begun(folder / VAE_FOLDER, settings.architecture)
+    model, draw, data = FACES_VAE.create(own), batches(faces.train, settings), len(faces.train)
+    return FACES_VAE.train(model, draw, own, folder / VAE_FOLDER, data=data, device=device)
 
 
 def evolution(folder: Path) -> list[Tensor]:

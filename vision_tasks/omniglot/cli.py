@@ -99,13 +99,13 @@ def train(
     output: RunOption = RUNS / "omniglot",
     preset: Preset = Preset.DEFAULT,
     elbo_only: Annotated[
-        bool, typer.Option("--elbo-only", help="The default networks on the plain ELBO.")
+        bool, typer.Option("--elbo-only", help="Small networks on the plain ELBO.")
     ] = False,
     validate: Annotated[
         bool,
         typer.Option(
             "--validate",
-            help="Hold out every fifth alphabet, and score on those.",
+            help="Hold out every fifth alphabet, and score on those and on MNIST's training digits.",
         ),
     ] = False,
     steps: StepsOption = None,
@@ -119,9 +119,12 @@ def train(
     training, held = hold_out_alphabets(drawings) if validate else (drawings, None)
     network, seconds = networks.train(training, settings.adjusted(steps, seed), output, device)
     if held is not None:
-        _report(
-            {"held out": evaluation.accuracies(network, held, evaluation.OMNIGLOT_TASKS)}, False
-        )
+        digits = mnist_drawings(data, validation=True)
+        results = {
+            "held out": evaluation.accuracies(network, held, evaluation.OMNIGLOT_TASKS),
+            "training digits": evaluation.accuracies(network, digits, evaluation.MNIST_TASKS),
+        }
+        _report(results, False)
     report_training(seconds, output)
 
 

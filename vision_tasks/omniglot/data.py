@@ -29,7 +29,7 @@ _MD5 = {
 
 @dataclass(frozen=True, eq=False)
 class Drawings:
-    """`fields` (n, 56, 56) and their `labels` (n,), which index `classes`. `names` are file names."""
+    """`fields` (n, 2, 56, 56) and their `labels` (n,), which index `classes`. `names` are file names."""
 
     fields: Tensor
     labels: Tensor
@@ -92,9 +92,10 @@ def omniglot_source(name: str, data: Path | None = None) -> Path:
     return find(relative, data) or download(url, relative, f"md5:{_MD5[name]}")
 
 
-def mnist_drawings(data: Path | None = None) -> Drawings:
-    """MNIST's test set."""
-    images, labels = load_mnist("t10k", data)
+def mnist_drawings(data: Path | None = None, validation: bool = False) -> Drawings:
+    """MNIST's test set or, for `validation`, the first 3,000 training digits."""
+    images, labels = load_mnist("train" if validation else "t10k", data)
+    images, labels = (images[:3000], labels[:3000]) if validation else (images, labels)
     fields = torch.stack([distance_field(Image.fromarray(image)) for image in images])
     names = [str(index) for index in range(len(labels))]
     return Drawings(fields, torch.from_numpy(labels).long(), list("0123456789"), names)

@@ -10,6 +10,7 @@ from sentstat.core import NeuralStatistician, Ragged
 from sentstat.errors import SentstatError
 from sentstat.sets import Statistics, few_shot_divergence
 from vision_tasks.omniglot.drawings import render
+from vision_tasks.omniglot.networks import matching_size, views
 
 TURNS = 4
 _QUERIES = 15
@@ -29,24 +30,29 @@ class Accuracy:
 
 @torch.no_grad()
 def drawing_statistics(model: NeuralStatistician, fields: Tensor, turns: int = TURNS) -> Statistics:
-    """The statistic of each drawing alone, in each of its first quarter turns: (turns, drawings)."""
-    device = next(model.parameters()).device
-    chunks = (render(chunk[:, None]).to(device) for chunk in fields.split(128))
-    views = (
-        torch.cat([images.rot90(turn, (-2, -1)) for turn in range(turns)]) for images in chunks
-    )
-    parts = [
-        model.statistics(Ragged.of(images)).reshape(turns, len(images) // turns) for images in views
-    ]
-    return Statistics(
-        torch.cat([part.total for part in parts], 1),
-        torch.cat([part.evidence for part in parts], 1),
-    )
+    """The statistic of each drawing alone, in each view and quarter turn: (views x turns, drawings).
+
+    They are computed on the model's device, and returned on the CPU.
+    """
+    device, parts = next(model.parameters()).device, []
+    for chunk in fields.split(32):
+        seen = [render(chunk[:, None], view) for view in views(model)]
+        images = torch.cat([each.rot90(turn, (-2, -1)) for each in seen for turn in range(turns)])
+        parts.append(
+            model.statistics(Ragged.of(images).to(device)).reshape(len(seen) * turns, len(chunk))
+        )
+    total = torch.cat([part.total for part in parts], 1).cpu()
+    total[..., matching_size(model) :] = 0  # Equal means add the same KL to every class.
+    return Statistics(total, torch.cat([part.evidence for part in parts], 1).cpu())
 
 
 def predict(model: NeuralStatistician, classes: Statistics, queries: Statistics) -> Tensor:
-    """Each query's class. The turns' contexts count as one long context, so their KLs add up."""
-    return few_shot_divergence(classes, queries, model.head).sum(0).argmin(-1).cpu()
+    """Each query's class. The views' contexts count as one long context, so their KLs add up."""
+    device = next(model.parameters()).device
+    there = (
+        Statistics(each.total.to(device), each.evidence.to(device)) for each in (classes, queries)
+    )
+    return few_shot_divergence(next(there), next(there), model.head).sum(0).argmin(-1).cpu()
 
 
 @torch.no_grad()
@@ -90,9 +96,7 @@ def few_shot_accuracy(
         pool = pools[episode % len(pools)]
         classes = [pool[index] for index in pick(len(pool), ways).tolist()]
         drawn = torch.stack([rows[pick(len(rows), size)] for rows in classes])
-        support, queries = (
-            drawings[:, drawn[:, :shots]].union(),
-            drawings[:, drawn[:, shots:].flatten()],
-        )
+        support = drawings[:, drawn[:, :shots]].union()
+        queries = drawings[:, drawn[:, shots:].flatten()]
         scores[episode] = (predict(model, support, queries) == truth).float().mean()
     return Accuracy.over(scores)

@@ -1,142 +1,72 @@
-"""Omniglot's networks, settings and batches."""
+"""Omniglot's settings, and its two stages of training."""
 
-from dataclasses import replace
 from pathlib import Path
 
-import torch
-from torch import Generator, nn
-from torch.nn.utils.rnn import pad_sequence
-
-from sentstat.core import (
-    BernoulliLikelihood,
-    Conditional,
-    LatentLayers,
-    LearnedHead,
-    NeuralStatistician,
-    Objective,
-    Ragged,
-    Schedule,
-    mlp,
-)
+from sentstat.core import MuonSchedule, NeuralStatistician, Objective, Schedule
 from sentstat.core.loading import Batches
-from sentstat.errors import SentstatError
 from vision_tasks.experiment import Experiment, Preset, Settings
-from vision_tasks.networks import convolutional_decoder, convolutional_encoder, paper_stages
+from vision_tasks.omniglot.batches import plain_batches, varied_batches
 from vision_tasks.omniglot.data import Drawings
-from vision_tasks.omniglot.drawings import SIDE, SYMMETRY_COUNT, render_distorted
+from vision_tasks.omniglot.networks import DETAILED, ONE_VIEW, VIEWS, build, take_over
 
-_SPLIT = Objective(bound_weight=0.006, bound_share=0.17, split_weight=1.0, sharpness=24.0)
+OMNIGLOT = Experiment("omniglot", build)
+
+_SPLIT = Objective(bound_weight=0.005, bound_share=0.0625, split_weight=1.0, sharpness=14.0)
 SETTINGS = {
-    Preset.DEFAULT: Settings("default", 192, 2, _SPLIT, Schedule(13_000, 3e-3, weight_decay=0.1)),
+    Preset.DEFAULT: Settings(
+        VIEWS, 192, 2, _SPLIT, MuonSchedule(7_000, 3e-3, weight_decay=0.1, part="encoder")
+    ),
     Preset.PAPER: Settings(
         "paper", 32, 5, Objective(keep=0.0), Schedule(290_000, warmup=0, decay=False)
     ),
 }
-ELBO_ONLY = replace(
-    SETTINGS[Preset.DEFAULT],
-    sets=32,
-    set_size=5,
-    objective=Objective(keep=0.0),
-    schedule=Schedule(2_000, 3e-3, weight_decay=0.1),
-)
-"""The default networks on the paper's objective."""
+ELBO_ONLY = Settings(ONE_VIEW, 32, 5, Objective(keep=0.0), Schedule(2_000, 3e-3, weight_decay=0.1))
+"""Small networks of one view on the paper's objective."""
 
-# The distortions that teach matching also teach the decoder to draw badly, so a second, short stage
-# fits it to the drawings as they are, on the plain ELBO.
-_DECODING = Settings("default", 32, 4, Objective(), Schedule(0, 3e-3, weight_decay=0.1))
-_DECODING_SHARE = 0.5
+# Matching makes the features blind to the details of a drawing, and its distortions teach the decoder to
+# draw badly. So a second stage, of half as many steps, fits the decoder on the ELBO alone.
+_DECODING = {
+    VIEWS: Settings(
+        DETAILED, 36, 3, Objective(context_weight=0.25), MuonSchedule(0, 3e-3, weight_decay=0.1)
+    ),
+    ONE_VIEW: Settings(ONE_VIEW, 32, 4, Objective(), Schedule(0, 3e-3, weight_decay=0.1)),
+}
 
 
-def build(architecture: str) -> NeuralStatistician:
-    return _paper() if architecture == Preset.PAPER else _default()
-
-
-OMNIGLOT = Experiment("omniglot", build)
-
-
-def batches(drawings: Drawings, settings: Settings, distortion: float = 1.0) -> Batches:
-    """Sets of distorted drawings of one character. Its turns and mirror images are other classes."""
-    members = pad_sequence(drawings.members(), batch_first=True, padding_value=-1)
-    fewest = int((members >= 0).sum(1).min())
-    if fewest < settings.set_size:
-        raise SentstatError(
-            f"training needs {settings.set_size} drawings of each character, and one has {fewest}"
-        )
-
-    def batch(step: int, generator: Generator) -> Ragged:
-        classes = torch.randperm(len(members) * SYMMETRY_COUNT, generator=generator)[
-            : settings.sets
-        ]
-        rows = members[classes // SYMMETRY_COUNT]
-        picks = torch.multinomial((rows >= 0).float(), settings.set_size, generator=generator)
-        fields = drawings.fields[rows.gather(1, picks)]
-        images = render_distorted(fields, classes % SYMMETRY_COUNT, generator, distortion)
-        if settings.architecture == Preset.PAPER:
-            images = torch.bernoulli(images, generator=generator)
-        return Ragged.of(images)
-
-    return batch
+def batches(drawings: Drawings, settings: Settings, decoding: bool = False) -> Batches:
+    """The batches that the architecture is trained on, in the first stage or for `decoding`."""
+    make = varied_batches if settings.architecture in (VIEWS, DETAILED) else plain_batches
+    return make(drawings, settings, decoding)
 
 
 def train(
     drawings: Drawings, settings: Settings, folder: Path, device: str | None = None
 ) -> tuple[NeuralStatistician, float]:
     """The trained model and the seconds that took."""
+    matching = folder / "matching"
+    if settings.architecture == VIEWS:
+        settings = settings.or_begun(matching, ONE_VIEW)
     model = OMNIGLOT.create(settings)
     data = {"characters": len(drawings.classes), "drawings": len(drawings.labels)}
     draw, seconds = batches(drawings, settings), 0.0
     if settings.objective.split_weight:
-        first = folder / "matching"
-        seconds = OMNIGLOT.train(model, draw, settings, first, data=data, device=device)
+        seconds = OMNIGLOT.train(model, draw, settings, matching, data=data, device=device)
         _fix_contexts(model)
-        steps = max(1, round(_DECODING_SHARE * settings.schedule.steps))
-        settings = _DECODING.adjusted(steps, settings.schedule.seed)
-        draw = batches(drawings, settings, distortion=0.0)
+        steps = max(1, round(settings.schedule.steps / 2))
+        settings = _DECODING[settings.architecture].adjusted(steps, settings.schedule.seed)
+        if settings.architecture == DETAILED:
+            first, model = model, OMNIGLOT.create(settings)
+            take_over(model, first)
+        draw = batches(drawings, settings, decoding=True)
     return model, seconds + OMNIGLOT.train(model, draw, settings, folder, data=data, device=device)
 
 
 def _fix_contexts(model: NeuralStatistician) -> None:
     """Freeze the weights of q(c|D), with its means twice as far apart so that the decoder can read them.
 
-    The scale changes no few-shot answer. Batch norm's statistics still move, to the undistorted drawings.
+    The scale changes no few-shot answer. Batch norm's statistics still move, to the next stage's drawings.
     """
     for part in (model.encoder, model.statistic, model.head):
         part.requires_grad_(False)
     for parameter in model.statistic.parameters():
         parameter.mul_(2)
-
-
-def _default() -> NeuralStatistician:
-    context, features = 64, 256
-    down = [(32, 1), (64, 2), (64, 1), (128, 2), (128, 1), (192, 2)]
-    up = convolutional_decoder(512, (48, 7), [(96, 1), (48, 2), (32, 1)], (1, SIDE), nn.ReLU)
-    return NeuralStatistician(
-        encoder=convolutional_encoder(1, SIDE, down, features, nn.ReLU),
-        statistic=nn.Linear(features, context),
-        head=LearnedHead.average(context, exponent=0.5),
-        latents=LatentLayers(
-            features, context, size=16, layers=1, width=128, body=lambda size: mlp(128, size, 0)
-        ),
-        decoder=Conditional(16, context, 512, up),
-        likelihood=BernoulliLikelihood(),
-    )
-
-
-def _paper() -> NeuralStatistician:
-    context, width = 512, 256
-    up = convolutional_decoder(width, (256, 4), paper_stages(256, 128, 64), (1, SIDE), nn.ELU)
-    return NeuralStatistician(
-        encoder=convolutional_encoder(1, SIDE, paper_stages(64, 128, 256), width, nn.ELU),
-        statistic=nn.Identity(),
-        head=LearnedHead.dense(width, context, width=width, depth=2),
-        latents=LatentLayers(
-            width,
-            context,
-            size=16,
-            layers=1,
-            width=width,
-            body=lambda size: mlp(width, size, 3, nn.ELU, batch_norm=True),
-        ),
-        decoder=Conditional(16, context, width, up),
-        likelihood=BernoulliLikelihood(),
-    )
