@@ -34,6 +34,7 @@ def commands(corpora: list[list[str]]) -> None:
     lines = [
         "embed FILE",
         "embed FILE -o out.parquet",
+        "embed FILE -o out.jsonl",
         "embed FILE -o out.jsonl --dtype int8",
         "embed FILE --posteriors p.safetensors",
         "search music FILE",

@@ -29,11 +29,15 @@ def draw(rates: dict[str, float], path: Path) -> None:
     axes = figure.subplots()
     for name, score in (scores | {"model2vec": _QUOTED_POTION}).items():
         axes.scatter(rates[name], score, 60, "tab:red" if name == "sentstat" else "tab:gray")
-        label = name if name in scores else "model2vec\n(score quoted)"
+        label = (
+            name
+            if name in scores
+            else "model2vec\n(speed of a stand-in table,\nscore of potion-base-8M quoted)"
+        )
         axes.annotate(label, (rates[name], score), (0, 8), textcoords="offset points", ha="center")
     axes.set(xscale="log", xlabel="sentences a second on two cores", ylabel="STS16 Spearman x 100")
     axes.set_ylim(70, 82)
-    axes.margins(x=0.1)
+    axes.margins(x=0.15)
     axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(path, dpi=110)
 

@@ -27,6 +27,7 @@ COMMAND = [sys.executable, "-m", "sentstat"]
         "classify a.txt --examples b.csv -o out.csv",
         "plot a.txt -o out.html",
         "adapt a.txt -o out.safetensors",
+        "index a.txt -o out.index",
         "topics a.txt -o out.csv",
         "compare a.txt a.txt -o out.html",
         "search --queries a.txt a.txt -k 1 -o out.csv",
@@ -81,6 +82,52 @@ def test_an_interrupted_run_leaves_the_earlier_output(tmp_path, encoder, number,
     assert len(list(tmp_path.iterdir())) == 1 + (number == signal.SIGKILL)
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "index - -o out.index",
+        "adapt - -o out.safetensors",
+        "topics - -o out.csv",
+        "compare a.txt - -o out.html",
+        "search --queries a.txt - -o out.csv",
+        "classify a.txt --examples b.csv --unlabelled - -o out.csv",
+    ],
+)
+def test_a_killed_tool_leaves_the_earlier_output_and_no_copy_of_the_text(cli, tmp_path, arguments):
+    (tmp_path / "a.txt").write_text("a dog\na loan\n")
+    (tmp_path / "b.csv").write_text("text,label\ndog,pets\nloan,money\n")
+    assert cli(*arguments.replace(" - ", " b.csv ").split()).status == 0
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    options = {"stdin": subprocess.PIPE, "env": os.environ | {"TMPDIR": str(tmp_path)}}
+    with subprocess.Popen([*COMMAND, *arguments.split()], stderr=subprocess.PIPE, **options) as run:
+        run.stdin.write((b"some words " * 20 + b"\n") * 30_000)  # This returns once most is read.
+        run.terminate()
+        assert (run.wait(30), run.stderr.read()) == (143, b"")
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "search dog a.txt",
+        "search --queries a.txt a.txt -o -",
+        "index a.txt -o a.index",
+        "adapt a.txt -o a.safetensors",
+        "topics a.txt --json",
+        "compare a.txt a.txt -o -",
+    ],
+)
+def test_a_closed_pipe_is_quiet(cli, tmp_path, arguments):
+    (tmp_path / "a.txt").write_text("a dog\na loan\n")
+    cli(*arguments.removesuffix(" -o -").split())  # This compiles its kernels.
+    reading, writing = os.pipe()
+    os.close(reading)
+    with os.fdopen(writing, "wb") as pipe:
+        result = subprocess.run([*COMMAND, *arguments.split()], stdout=pipe, stderr=subprocess.PIPE)
+    assert result.returncode == 1
+    assert [line for line in result.stderr.splitlines() if b"Compiling" not in line] == []
+
+
 def test_two_first_runs_at_once_say_why_they_wait_and_leave_a_good_cache(tmp_path, encoder):
     (tmp_path / "a.txt").write_text("some words\n")
     options = {
@@ -96,12 +143,13 @@ def test_two_first_runs_at_once_say_why_they_wait_and_leave_a_good_cache(tmp_pat
     )
 
 
-def test_the_encoder_works_with_nowhere_to_cache_its_kernel():
+def test_a_kernel_works_with_nowhere_to_cache_it():
     code = (
-        "from numba.core import caching; caching.CacheImpl._locator_classes = []; import sentstat;"
-        "print(sentstat.Encoder.load().encode('text').shape)"
+        "from numba.core import caching; caching.CacheImpl._locator_classes = []; import numpy as np;"
+        "from sentstat.sparse import group_means;"
+        "print(group_means(np.eye(2, dtype='f4'), np.zeros(2, int)))"
     )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "(1, 384)\n"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[[0.5 0.5]]\n"
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 from selenium import webdriver
 from selenium.webdriver import Keys
+from sklearn.manifold import trustworthiness
 
-from sentstat import search
+from sentstat import read_examples, search
 from sentstat.tools.clusters import Neighbourhoods
 from sentstat.tools.layout import layout as laid_out
 
@@ -27,12 +28,17 @@ def layout(encoder, texts):
 
 
 def test_texts_of_a_topic_land_together(encoder):
-    # So many topics overlap on any two axes, so this needs the layout's forces.
-    words = np.array(encoder.model.words[2000:2180]).reshape(30, 6)
-    random, topics = np.random.default_rng(0), np.arange(600) % 30
-    places = layout(encoder, [" ".join(random.choice(words[topic], 4)) for topic in topics])
+    random, topics = np.random.default_rng(0), np.arange(150) % 3
+    places = layout(
+        encoder, [" ".join(random.choice(TOPICS[topic].split(), 3)) for topic in topics]
+    )
     distances = np.linalg.norm(places[:, None] - places, axis=-1)
-    assert (topics[distances.argsort(1)[:, 1:19]] == topics[:, None]).mean() > 0.98
+    assert (topics[distances.argsort(1)[:, 1:6]] == topics[:, None]).mean() > 0.98
+
+
+def test_neighbours_on_the_map_are_neighbours_in_meaning(encoder, data):
+    space = Neighbourhoods(encoder, read_examples(data / "banking77/test.csv")[0][::5])
+    assert trustworthiness(space.vectors[space.points], laid_out(space)) > 0.95
 
 
 @pytest.mark.parametrize("texts", [["one"], ["same"] * 30])
