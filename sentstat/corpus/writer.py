@@ -103,6 +103,7 @@ def appending_rows(
     metadata. `inputs` are the output's other sources than the reader.
     """
     kind = output_kind(path, reader)
+    kind = Kind.CSV if kind is Kind.TEXT else kind  # Plain lines cannot hold columns.
     with _opened(path, [*reader.paths, *inputs]) as file, ExitStack() as stack:
         if kind is Kind.PARQUET:
             from sentstat.corpus.arrow import appending_parquet

@@ -116,6 +116,16 @@ def test_several_files_give_one_table_of_all_their_columns(cli):
     assert Path("all.csv").read_text() == "id,text\n1,a dog\n3,a fox\n"
 
 
+@pytest.mark.parametrize(
+    "line", ["topics a.txt", "classify a.txt --examples e.csv", "search --queries a.txt a.txt"]
+)
+def test_plain_lines_with_new_columns_go_to_standard_output_as_csv(cli, line):
+    Path("a.txt").write_text("a dog, barking\na loan\n")
+    Path("e.csv").write_text("text,label\ndog,pets\nloan,money\n")
+    cli(*line.split(), "-o", "out.csv")
+    assert cli(*line.split(), "-o", "-").out.encode() == Path("out.csv").read_bytes()
+
+
 def test_an_output_has_the_format_of_its_name_or_is_refused(cli, refused):
     Path("a.csv").write_text("id,text\n1,a dog\n")
     for name in ("b.json", "b.csv.zst", "b.tsv", "b.parquet"):

@@ -69,7 +69,7 @@ def test_the_upright_view_loses_the_slant_and_the_ink_view_keeps_a_broad_pen(dra
     )
     assert (upright[0] - upright[1]).abs().sum() < 0.4 * (drawn[0] - drawn[1]).abs().sum()
     assert inked[2].sum() > 1.3 * drawn[2].sum()
-    assert inked[0].sum() == pytest.approx(drawn[0].sum(), rel=0.05)
+    assert float(inked[0].sum() / drawn[0].sum()) == pytest.approx(1, abs=0.05)
 
 
 def test_a_model_of_one_view_is_shown_one_and_its_run_resumes(shapes, tmp_path):
