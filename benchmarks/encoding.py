@@ -93,8 +93,11 @@ def report() -> dict[str, float]:
     for job in work:
         peer, ours = best(job, "float32", "int8"), [rates[n][job, "encode"] for n in (2, 1)]
         cells = [*ours, peer, *(best(job, name) for name in (*_SLOW, "floor"))]
-        rows.append((job, *(f"{rate / peer:.1f}x" for rate in ours), *(f"{c:,.0f}" for c in cells)))
-    header = ("", "ratio", "on one core", "two cores", "one core", "model2vec", *_SLOW, "floor")
+        alone = max(rates[1][job, kind] for kind in ("float32", "int8"))
+        ratios = ours[0] / peer, ours[1] / peer, ours[1] / alone
+        rows.append((job, *(f"{ratio:.1f}x" for ratio in ratios), *(f"{c:,.0f}" for c in cells)))
+    names = "ratio", "ours on one core", "both on one", "two cores", "one core", "model2vec"
+    header = ("", *names, *_SLOW, "floor")
     print_table(f"Texts a second ({machine()})", header, rows)
     print(f"On the first row, model2vec with a table of our width: {best(_MAIN, 'wide'):,.0f}")
     cold = (f"{name} {rates[2]['cold', name]:,.0f}" for name in ("encode", "int8", "floor"))

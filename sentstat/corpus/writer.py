@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache
 from io import TextIOWrapper
+from itertools import islice
 from operator import add
 from pathlib import Path
 from typing import IO, Any, TypeAlias
@@ -137,18 +138,30 @@ def _json(file: IO[str], array: bool) -> Iterator[Append]:
 
     def append(batch: Batch, columns: Mapping[str, Any]) -> None:
         nonlocal before
-        for record, *cells in zip(
-            batch.records(), *map(_json_cells, columns.values()), strict=True
-        ):
-            names = _new_keys(tuple(columns), (*batch.table.columns, *record))
-            known = _dump({key: None if value != value else value for key, value in record.items()})
-            members = ", ".join(filter(None, [known[1:-1], *map(add, names, cells)]))
-            file.write(f"{before}{{{members}}}" + "\n" * (not array))
+        objects = _json_objects(batch, columns)
+        while some := list(islice(objects, 32)):
+            file.writelines([before, (",\n" if array else "\n").join(some), "\n" * (not array)])
             before = ",\n" if array else ""
 
     yield append
     if array:
         file.write("[]\n" if before == "[\n" else "\n]\n")
+
+
+def _json_objects(batch: Batch, columns: Mapping[str, Any]) -> Iterator[str]:
+    own, added = tuple(batch.table.columns), map(_json_cells, columns.values())
+    if (
+        batch.table.holds_strings
+    ):  # All rows have the same keys, so one template serves, which is quicker.
+        keys = [*_new_keys(own, ()), *_new_keys(tuple(columns), own)]
+        template = "{" + ", ".join(key.replace("%", "%%") + "%s" for key in keys) + "}"
+        strings = (map(_dump, batch.values(name)) for name in own)
+        yield from map(template.__mod__, zip(*strings, *added, strict=True))
+        return
+    for record, *cells in zip(batch.records(), *added, strict=True):
+        known = _dump({key: None if value != value else value for key, value in record.items()})
+        new = map(add, _new_keys(tuple(columns), (*own, *record)), cells)
+        yield "{" + ", ".join(filter(None, [known[1:-1], *new])) + "}"
 
 
 @lru_cache(256)
@@ -159,9 +172,9 @@ def _new_keys(names: tuple[str, ...], taken: tuple[str, ...]) -> list[str]:
 def _json_cells(values: Any) -> Iterable[str]:
     if isinstance(values, Cells):
         return (_dump(None if value != value else value) for value in values.values)
-    import orjson  # It prints each number in the fewest digits that read back exactly.
+    from sentstat.corpus.json_vectors import json_vectors
 
-    return (orjson.dumps(row, option=orjson.OPT_SERIALIZE_NUMPY).decode() for row in values)
+    return json_vectors(values)
 
 
 def _by_cell(reader: Reader, write: Callable[[list[Any], list[bool]], None]) -> Append:

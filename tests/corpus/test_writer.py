@@ -10,6 +10,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from sentstat.corpus.json_vectors import json_vectors
+
 TEXTS = ["A dog runs.", "", "Rates went up."]
 
 
@@ -124,6 +126,29 @@ def test_plain_lines_with_new_columns_go_to_standard_output_as_csv(cli, line):
     Path("e.csv").write_text("text,label\ndog,pets\nloan,money\n")
     cli(*line.split(), "-o", "out.csv")
     assert cli(*line.split(), "-o", "-").out.encode() == Path("out.csv").read_bytes()
+
+
+@pytest.mark.parametrize("name", ["out.json", "out.jsonl"])
+def test_any_column_name_and_cell_reach_json(cli, name):
+    rows = [{"100%s": '"%d"\n\\', "text": f"row {number}", "label": ""} for number in range(70)]
+    pd.DataFrame(rows).to_csv("a.csv", index=False)
+    Path("e.csv").write_text("text,label\ndog,pets\nloan,money\n")
+    cli("classify", "a.csv", "--examples", "e.csv", "--closed", "-o", name)
+    text = Path(name).read_text()
+    read = json.loads(text) if name == "out.json" else list(map(json.loads, text.splitlines()))
+    assert [{key: row[key] for key in rows[0]} for row in read] == rows
+    assert {row["label_2"] for row in read} <= {"pets", "money"}
+
+
+def test_vectors_in_json_read_back_exactly():
+    bits = np.random.default_rng(0).integers(0x3F800000, size=(300, 100), dtype=np.uint32)
+    fractions = bits.view(np.float32) * np.float32([1, -1] * 50)
+    powers = np.float32([10.0 ** -np.arange(46)])
+    around = np.vstack([powers, np.nextafter(powers, 0), np.nextafter(powers, 1), 0 * powers])
+    for vectors in (fractions, around, np.float16(around), np.int8([range(-128, 128)])):
+        read = np.array([json.loads(row) for row in json_vectors(vectors)], vectors.dtype)
+        np.testing.assert_array_equal(read, vectors)
+    assert next(json_vectors(np.int8([[-127, 0, 30]]))) == "[-127,0,30]"
 
 
 def test_an_output_has_the_format_of_its_name_or_is_refused(cli, refused):
