@@ -34,7 +34,8 @@ def draw(rates: dict[str, float], path: Path) -> None:
             if name in scores
             else "model2vec\n(speed of a stand-in table,\nscore of potion-base-8M quoted)"
         )
-        axes.annotate(label, (rates[name], score), (0, 8), textcoords="offset points", ha="center")
+        offset = (0, 8 if name in scores else -42)
+        axes.annotate(label, (rates[name], score), offset, textcoords="offset points", ha="center")
     axes.set(xscale="log", xlabel="sentences a second on two cores", ylabel="STS16 Spearman x 100")
     axes.set_ylim(70, 82)
     axes.margins(x=0.15)
