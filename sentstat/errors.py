@@ -5,9 +5,7 @@ from contextlib import contextmanager
 
 
 class SentstatError(ValueError):
-    """Bad input, data or settings. It is a `ValueError`, and its message is one line that names the
-    cause.
-    """
+    """Bad input, data or settings: a `ValueError` whose message is one line that names the cause."""
 
 
 @contextmanager

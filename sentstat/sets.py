@@ -13,8 +13,7 @@ _BLOCK = 256  # Candidates that are scored at a time, so that they stay in a cor
 
 @dataclass(frozen=True, eq=False)
 class Statistics:
-    """The sufficient statistics of some sets: all that q(c|D) needs. Those of disjoint sets add with
-    `+`.
+    """The sufficient statistics of some sets. Those of disjoint sets add with `+`.
 
     With weights a, `total` (..., d) is the sum of a * f(x) and `evidence` (...) the sum of a ** 2. An
     empty set has zeros in both.
@@ -37,9 +36,7 @@ class Statistics:
         return Statistics(self.total.reshape(*shape, -1), self.evidence.reshape(shape))
 
     def at_evidence(self, evidence: Array) -> "Statistics":
-        """Returns the same averages with this `evidence`, so that a set's size does not affect a
-        comparison.
-        """
+        """Returns the same averages with this `evidence`, so that sets of any size compare fairly."""
         factor = evidence / self.evidence.clip(min=1e-20) * (self.evidence > 0)
         return Statistics(self.total * factor[..., None], self.evidence * factor)
 

@@ -50,8 +50,7 @@ class LearnedHead(nn.Module):
 
     @classmethod
     def dense(cls, input_size: int, size: int, *, width: int, depth: int) -> "LearnedHead":
-        """Returns the paper's head, from `input_size` features to a mean and a variance of `size`
-        dimensions.
+        """Returns the paper's head, from `input_size` features to a Gaussian of `size` dimensions.
 
         It has `depth` hidden layers of `width` units.
         """

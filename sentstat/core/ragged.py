@@ -74,9 +74,7 @@ class Ragged:
         return _add_up(terms * self.weights, self.owners, len(self))
 
     def pool(self, features: Tensor, mask: Tensor | None = None) -> Statistics:
-        """Returns each set's statistic of `features` (elements, d), without elements where `mask` is
-        false.
-        """
+        """Returns each set's statistic of `features` (elements, d), over the elements in `mask`."""
         weights = self.weights if mask is None else self.weights * mask
         order = torch.arange(len(features), device=features.device)
         return _pool(features, weights, order, self.sizes)
@@ -99,9 +97,7 @@ class Ragged:
         return self._random_ranks(generator) < wanted[self.owners]
 
     def random_few(self, count: int, generator: Generator) -> Tensor:
-        """Returns a mask, drawn by the `generator`, of `count` elements of each set or at most half of
-        it.
-        """
+        """Returns a mask by the `generator` of `count` elements a set, or of half a smaller set."""
         wanted = ((self.sizes + 1) // 2).clamp(max=count)
         return self._random_ranks(generator) < wanted[self.owners]
 

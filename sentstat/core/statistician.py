@@ -16,9 +16,7 @@ from sentstat.sets import Statistics
 
 @dataclass(frozen=True, eq=False)
 class Bound:
-    """The terms of the lower bound on log p(D) in nats, each (sets,): `reconstruction`, `latent_kl`,
-    `context_kl`.
-    """
+    """The bound's `reconstruction`, `latent_kl` and `context_kl` in nats, each (sets,)."""
 
     reconstruction: Tensor
     latent_kl: Tensor
@@ -93,9 +91,7 @@ class NeuralStatistician(nn.Module):
     def sample_conditioned(
         self, sets: Ragged, size: int, generator: Generator, *, noise: bool = False
     ) -> Tensor:
-        """Returns `sample(c, size, generator, noise)` with c at the mean of q(c|D) of each of the
-        `sets`.
-        """
+        """Returns `sample(c, size, generator, noise)` with c at the posterior means of the `sets`."""
         return self.sample(self.posterior(sets).mean, size, generator, noise=noise)
 
     def sample(

@@ -38,9 +38,7 @@ _LOG_STEPS = 50
 
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
-    """Yields a context in which `seed` sets the first weights of new modules. Torch's global state is
-    kept.
-    """
+    """Yields while `seed` sets the first weights of new modules. Torch's global state is kept."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         yield

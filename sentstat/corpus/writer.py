@@ -150,9 +150,8 @@ def _json(file: IO[str], array: bool) -> Iterator[Append]:
 
 def _json_objects(batch: Batch, columns: Mapping[str, Any]) -> Iterator[str]:
     own, added = tuple(batch.table.columns), map(_json_cells, columns.values())
-    if (
-        batch.table.holds_strings
-    ):  # All rows have the same keys, so one template serves, which is quicker.
+    if batch.table.holds_strings:
+        # All rows have the same keys, and filling in one template is quicker.
         keys = [*_new_keys(own, ()), *_new_keys(tuple(columns), own)]
         template = "{" + ", ".join(key.replace("%", "%%") + "%s" for key in keys) + "}"
         strings = (map(_dump, batch.values(name)) for name in own)

@@ -50,8 +50,7 @@ class Index:
 
     @classmethod
     def build(cls, corpus: Corpus, encoder: Encoder | None = None) -> "Index":
-        """Returns an index of a `corpus`, which may hold documents, by an `encoder` or else the bundled
-        one.
+        """Returns an index of a `corpus` of texts or documents, by an `encoder` or the bundled one.
 
         Raises `SentstatError` if a named table cannot be read or the files hold no text. Other files that
         cannot be read are `skipped`.
@@ -77,8 +76,7 @@ class Index:
         save_contents(Path(path), self._contents)
 
     def search(self, queries: Corpus, k: int = 10, *, by: str = "hybrid") -> list[list[Hit]]:
-        """Returns the `k` best hits for each of the `queries`, ranked `by` the same rules as
-        `sentstat.search`.
+        """Returns the `k` best hits for each of the `queries`. `by` is as in `sentstat.search`.
 
         The first search of a loaded index warns with `StaleIndexWarning` if its files have changed.
         Raises `SentstatError` if `k` is under 1 or there is no such ranking.

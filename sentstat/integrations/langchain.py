@@ -57,9 +57,7 @@ class SentstatRetriever(BaseRetriever):
     def from_documents(
         cls, documents: Iterable[Document], model: Model = None, k: int = 4
     ) -> "SentstatRetriever":
-        """Returns a retriever of the `k` best `documents` by a `model`. They keep their ids and
-        metadata.
-        """
+        """Returns a retriever of the `k` best `documents` by a `model`, with their ids and metadata."""
         documents = list(documents)
         index = Index.build([each.page_content for each in documents], as_encoder(model))
         return cls(index=index, k=k, documents=documents)

@@ -30,7 +30,5 @@ class MtebEncoder(AbsEncoder):
         )
 
     def encode(self, inputs: Iterable[Mapping[str, Any]], **context: Any) -> Floats:
-        """Returns the embeddings of the batches in `inputs`. The task and prompt in `context` are
-        ignored.
-        """
+        """Returns the embeddings of the batches in `inputs`. The task's `context` is ignored."""
         return self.model.encode([text for batch in inputs for text in batch["text"]])

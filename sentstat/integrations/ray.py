@@ -34,8 +34,7 @@ def embed_parquet(
     *,
     model: Model = None,
 ) -> None:
-    """Write the Parquet shards of `source` to `output`, with the `model`'s `embedding` of a `column`
-    added.
+    """Copy the Parquet shards of `source` to `output`, adding the `model`'s `embedding` of a `column`.
 
     Both may be folders or addresses that Ray can read. The rows are in no fixed order. Ray raises an
     error if the output exists.

@@ -78,9 +78,7 @@ class Encoder:
         return cls(model, threads=threads)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model to `path` for `load`, whole or not at all. Raises `SentstatError` if it
-        cannot.
-        """
+        """Write the model to `path`, whole or not at all. Raises `SentstatError` if it cannot."""
         self.model.save(Path(path))
 
     def adapt(self, corpus: "Corpus") -> "Encoder":
@@ -110,13 +108,11 @@ class Encoder:
     def _encode_joined(self, source: bytes, count: int) -> Floats:
         """`encode` on this thread, of `count` texts that `sentstat.text.vocabulary.join` has joined."""
         totals, evidence = self._empty(count)
-        is_direction = self._mean_is_direction
-        compiled_pool()(source, self._tables.address, totals, UNIT if is_direction else evidence)
-        return (
-            totals
-            if is_direction
-            else unit_rows(self.model.head(Statistics(totals, evidence)).mean)
-        )
+        if self._mean_is_direction:
+            compiled_pool()(source, self._tables.address, totals, UNIT)
+            return totals
+        compiled_pool()(source, self._tables.address, totals, evidence)
+        return unit_rows(self.model.head(Statistics(totals, evidence)).mean)
 
     def statistics(self, texts: Texts) -> Statistics:
         """Returns the pooled statistic of each of the `texts`. Those of a group add up to the group's."""

@@ -85,9 +85,7 @@ class Tokens:
         ]
 
     def readings(self) -> list[list[str]]:
-        """Returns for each word the others that it was read as: its parts, or the word that it
-        misspells.
-        """
+        """Returns what each word was read as: its parts, or the word that it misspells."""
         spelt, rows, found = self._spelt(self.pieces._spans), self.pieces.rows.tolist(), []
         known = self._vocabulary.words
         for first, end in pairwise(self.pieces.offsets.tolist()):

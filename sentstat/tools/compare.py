@@ -54,8 +54,7 @@ class Comparison:
 
 
 def compare(encoder: Encoder, old: Corpus, new: Corpus, *, seed: int = 0) -> Comparison:
-    """Returns the topics that are new, growing, shrinking or gone between an `old` corpus and a `new`
-    one.
+    """Returns the topics whose share has changed between an `old` corpus and a `new` one.
 
     The `encoder` is adapted to a sample of both, which `seed` draws. They are held in memory, and may
     differ in size. Raises `SentstatError` if one cannot be read or has no words.

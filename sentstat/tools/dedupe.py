@@ -33,9 +33,7 @@ class Near:
 
 @dataclass(frozen=True, slots=True)
 class Group:
-    """A row that is `kept`, the `duplicates` that are dropped for it with their `scores`, and `near`
-    rows.
-    """
+    """A row that is `kept`, the `duplicates` dropped for it with their `scores`, and `near` rows."""
 
     kept: int
     duplicates: list[int] = field(default_factory=list)

@@ -23,8 +23,7 @@ DTYPES = ("float32", "float16", "int8")
 
 @dataclass(frozen=True)
 class Embedded:
-    """The number of `rows` that were written to `output`, of which `wordless` have no words and are
-    zeros.
+    """The number of `rows` in `output`, of which `wordless` have no words and are zeros.
 
     `column` is the one that was read, if the input is a table.
     """

@@ -21,9 +21,7 @@ _TYPICAL = 20  # The rows of each topic that may stand for it.
 
 @dataclass(frozen=True)
 class Summary:
-    """The chosen `rows` by index, in order, and the `divergence` KL(q(c|all rows) || q(c|these)) in
-    nats.
-    """
+    """The chosen `rows` by index, and the `divergence` KL(q(c|all rows) || q(c|these)) in nats."""
 
     rows: dict[int, str]
     divergence: float
