@@ -154,7 +154,7 @@ def steps_a_second(loop: Callable[..., None], name: str, steps: int, device: str
     return steps / (ends[1] - ends[0])
 
 
-def main(cpu_steps: int = 30, cuda_steps: int = 300) -> None:
+def main(cpu_steps: int = 20, cuda_steps: int = 300) -> None:
     wanted = {"cpu": cpu_steps, "cuda": cuda_steps * torch.cuda.is_available()}
     devices = {device: steps for device, steps in wanted.items() if steps}
     worst = 0.0

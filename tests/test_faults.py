@@ -143,13 +143,12 @@ def test_two_first_runs_at_once_say_why_they_wait_and_leave_a_good_cache(tmp_pat
     )
 
 
-def test_a_kernel_works_with_nowhere_to_cache_it():
+def test_the_encoder_works_with_nowhere_to_cache_its_kernel():
     code = (
-        "from numba.core import caching; caching.CacheImpl._locator_classes = []; import numpy as np;"
-        "from sentstat.sparse import group_means;"
-        "print(group_means(np.eye(2, dtype='f4'), np.zeros(2, int)))"
+        "from numba.core import caching; caching.CacheImpl._locator_classes = []; import sentstat;"
+        "print(sentstat.Encoder.load().encode('text').shape)"
     )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[[0.5 0.5]]\n"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "(1, 384)\n"
 
 
 @pytest.mark.parametrize(

@@ -169,6 +169,6 @@ def test_the_bundled_model_beats_the_paper_on_every_task(cli, data):
     paper = [0.981, 0.995, 0.932, 0.981, 0.786, 0.932]
     assert all(a > b for a, b in zip(ours, paper, strict=True))
     assert results["within-alphabet"]["20-way 1-shot"] > 0.9
-    assert results["within-alphabet"]["random episodes"] > 0.88
+    assert 0.88 < results["within-alphabet"]["random episodes"] < ours[2]
     assert results["mnist"]["10-way 1-shot"] > 0.87
     assert len(list(Path("figures").iterdir())) == 4

@@ -19,7 +19,6 @@ from sentstat.errors import SentstatError
 from sentstat.storage.atomic import check_suffix
 from vision_tasks.experiment import Preset
 from vision_tasks.omniglot import evaluation
-from vision_tasks.omniglot import model as networks
 from vision_tasks.omniglot.data import (
     hold_out_alphabets,
     mnist_drawings,
@@ -29,6 +28,7 @@ from vision_tasks.omniglot.data import (
 )
 from vision_tasks.omniglot.episodes import TURNS, Accuracy
 from vision_tasks.omniglot.model import ELBO_ONLY, OMNIGLOT, SETTINGS
+from vision_tasks.omniglot.model import train as train_model
 from vision_tasks.options import (
     FIGURES,
     RUNS,
@@ -117,9 +117,9 @@ def train(
     settings = ELBO_ONLY if elbo_only and preset == Preset.DEFAULT else SETTINGS[preset]
     drawings = read_drawings(omniglot_source("images_background", data))
     training, held = hold_out_alphabets(drawings) if validate else (drawings, None)
-    network, seconds = networks.train(training, settings.adjusted(steps, seed), output, device)
-    if held is not None:
-        digits = mnist_drawings(data, validation=True)
+    digits = mnist_drawings(data, validation=True) if validate else None
+    network, seconds = train_model(training, settings.adjusted(steps, seed), output, device)
+    if held and digits:
         results = {
             "held out": evaluation.accuracies(network, held, evaluation.OMNIGLOT_TASKS),
             "training digits": evaluation.accuracies(network, digits, evaluation.MNIST_TASKS),

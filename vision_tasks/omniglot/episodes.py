@@ -30,29 +30,20 @@ class Accuracy:
 
 @torch.no_grad()
 def drawing_statistics(model: NeuralStatistician, fields: Tensor, turns: int = TURNS) -> Statistics:
-    """The statistic of each drawing alone, in each view and quarter turn: (views x turns, drawings).
-
-    They are computed on the model's device, and returned on the CPU.
-    """
+    """The statistic of each drawing alone, in each view and quarter turn: (views x turns, drawings)."""
     device, parts = next(model.parameters()).device, []
     for chunk in fields.split(32):
-        seen = [render(chunk[:, None], view) for view in views(model)]
+        seen = [render(chunk[:, None], view).to(device) for view in views(model)]
         images = torch.cat([each.rot90(turn, (-2, -1)) for each in seen for turn in range(turns)])
-        parts.append(
-            model.statistics(Ragged.of(images).to(device)).reshape(len(seen) * turns, len(chunk))
-        )
-    total = torch.cat([part.total for part in parts], 1).cpu()
+        parts.append(model.statistics(Ragged.of(images)).reshape(len(seen) * turns, len(chunk)))
+    total = torch.cat([part.total for part in parts], 1)
     total[..., matching_size(model) :] = 0  # Equal means add the same KL to every class.
-    return Statistics(total, torch.cat([part.evidence for part in parts], 1).cpu())
+    return Statistics(total, torch.cat([part.evidence for part in parts], 1))
 
 
 def predict(model: NeuralStatistician, classes: Statistics, queries: Statistics) -> Tensor:
     """Each query's class. The views' contexts count as one long context, so their KLs add up."""
-    device = next(model.parameters()).device
-    there = (
-        Statistics(each.total.to(device), each.evidence.to(device)) for each in (classes, queries)
-    )
-    return few_shot_divergence(next(there), next(there), model.head).sum(0).argmin(-1).cpu()
+    return few_shot_divergence(classes, queries, model.head).sum(0).argmin(-1).cpu()
 
 
 @torch.no_grad()
